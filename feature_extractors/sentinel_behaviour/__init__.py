@@ -1,0 +1,1 @@
+"""Per-source and per-target behaviour."""

@@ -1,0 +1,1 @@
+"""The 41 KDD features."""

@@ -1,0 +1,1 @@
+"""Telemetry of optical burst switching nodes."""

@@ -1,0 +1,29 @@
+"""A batch of link-layer frames: what every packet source gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sentinel.kernels import Array
+
+FRAME = np.dtype(
+    [
+        ("ts", "i8"),  # nanoseconds since the epoch
+        ("offset", "i8"),  # where the frame starts in `data`
+        ("size", "i4"),  # bytes captured
+        ("wire_size", "i4"),
+        ("link", "i4"),  # a LINKTYPE_ number of the pcap format
+    ],
+    align=True,
+)
+
+
+@dataclass
+class Frames:
+    """Valid only until the source is asked for its next batch: the buffers are reused."""
+
+    data: Array
+    """Writable, contiguous bytes."""
+    index: Array
+    clock: int | None = None
+    """A live source's promise that no earlier packet will come. Rows that are due are then given at once."""

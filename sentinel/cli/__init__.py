@@ -1,0 +1,5 @@
+"""The `sentinel` command."""
+
+from sentinel.cli.app import main
+
+__all__ = ["main"]

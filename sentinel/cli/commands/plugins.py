@@ -1,0 +1,48 @@
+"""`sentinel plugins`"""
+
+from typing import Annotated
+
+import typer
+
+from sentinel.cli.terminal import console, print_json, table
+
+app = typer.Typer()
+plugins = typer.Typer()
+app.add_typer(plugins, name="plugins")
+
+
+@plugins.callback(invoke_without_command=True)
+def list_plugins(
+    context: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
+    """List the plugins that are loaded and those that failed."""
+    if context.invoked_subcommand:
+        return
+    from sentinel.host import Host
+    from sentinel.registry import KINDS
+
+    rows = [
+        {
+            "plugin": plugin.name,
+            "from": plugin.distribution,
+            "state": f"failed: {plugin.error}"
+            if plugin.error
+            else "disabled"
+            if plugin.disabled
+            else "loaded",
+            "brings": (
+                *(
+                    f"{kind.__name__.lower()} {component.name}"
+                    for component in plugin.components
+                    for kind in KINDS.values()
+                    if issubclass(component, kind)
+                ),
+                *(f"command {command.__name__}" for command in plugin.commands),
+            ),
+        }
+        for plugin in Host().plugins
+    ]
+    if as_json:
+        print_json(rows)
+    else:
+        console().print(table(["Plugin", "From", "State", "Brings"], [list(row.values()) for row in rows]))

@@ -1,0 +1,95 @@
+"""What sentinel concludes: evidence, incidents, decisions and blocks.
+
+Times are seconds since the epoch, in packet time.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+
+class Verdict(StrEnum):
+    TRUSTED = "trusted"
+    SUSPICIOUS = "suspicious"
+    MALICIOUS = "malicious"
+
+
+class Status(StrEnum):
+    TRUSTED = "Trusted"
+    SUSPICIOUS = "Suspicious"
+    WAITING = "Waiting"
+    BLOCKED = "Blocked"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A detector's finding about one of the rows that it was shown."""
+
+    row: int
+    """The row's position in the frame."""
+    label: str
+    reason: str
+    verdict: Verdict = Verdict.SUSPICIOUS
+    node: str | None = None
+    """The end of the connection to blame. By default, the sender."""
+    forgeable: bool = True
+    """False claims that forged packets cannot cause this. It holds only on verified connections."""
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Evidence of one class against one node, or against one target of many sources."""
+
+    id: str
+    label: str
+    verdict: Verdict
+    stage: Literal["opened", "escalated", "ongoing", "ended"]
+    time: float
+    """When the incident reached this stage."""
+    first_seen: float
+    last_seen: float
+    node: str | None
+    """Who is blamed: an address, an IPv6 prefix or an OBS node. None for a flood from many sources."""
+    src_ip: str | None = None
+    dst_ip: str | None = None
+    """The target, if there is only one. Likewise `dst_port` and `protocol`."""
+    dst_port: int | None = None
+    protocol: str | None = None
+    connections: int = 0
+    packets: int = 0
+    sources: int = 1
+    targets: int = 1
+    ports: int = 0
+    confidence: float = 1.0
+    verified: bool = False
+    """The verdict stands on evidence that forged packets cannot produce."""
+    blockable: bool = True
+    """False for novelty and for classes without a verdict: they alert and never block."""
+    reasons: tuple[str, ...] = ()
+    context: dict[str, object] = field(default_factory=dict)
+    """The extractors' context columns, from one of the connections."""
+    action: str = "alert only"
+    """What was done about it, or why nothing was."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A change of a node's status."""
+
+    node: str
+    status: Status
+    time: float
+    reason: str
+    expires_at: float | None = None
+    incident: str | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """A node that may not send, for a short wait or a full block."""
+
+    node: str
+    status: Status
+    reason: str
+    expires_at: float | None
+    """None lasts until released, which only OBS nodes get."""

@@ -1,0 +1,1 @@
+"""From evidence to incidents, and from incidents to decisions."""

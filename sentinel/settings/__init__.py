@@ -1,0 +1,5 @@
+"""Settings: flags over the environment over `sentinel.toml`."""
+
+from sentinel.settings.loading import Settings, configure, disabled_plugins, load_settings
+
+__all__ = ["Settings", "configure", "disabled_plugins", "load_settings"]
