@@ -1,0 +1,6 @@
+"""Builders for the tests of sentinel and of its plugins. They write files and send nothing."""
+
+from sentinel.testing.captures import Capture
+from sentinel.testing.conversations import Ping, Tcp, Udp
+
+__all__ = ["Capture", "Ping", "Tcp", "Udp"]
