@@ -1,0 +1,125 @@
+"""Messages to people, through Apprise."""
+
+import re
+import threading
+import time
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sentinel import Decision, Incident, Notifier, SentinelError, Status, Verdict
+from sentinel_actions.events import timestamp
+
+WINDOW = 60.0
+PAUSES = (0, 1, 4)
+"""Seconds before each attempt to send a message."""
+
+
+@dataclass
+class Notify(Notifier):
+    """Sends alerts to mail, chat or a pager: any service that Apprise has a URL for."""
+
+    name = "notify"
+    urls: tuple[str, ...] = field(default=(), repr=False)
+    """Apprise URLs."""
+    threshold: Literal["suspicious", "malicious"] = "malicious"
+    """The least verdict that is sent."""
+    per_minute: int = 5
+    """Messages a minute. The rest are summed up in one message when the minute is over."""
+
+    def __post_init__(self) -> None:
+        if self.per_minute < 1:
+            raise SentinelError('Bad setting "notify.per_minute": it must be at least 1.')
+        self._services: list[Any] = []
+        self._sent: deque[float] = deque(maxlen=self.per_minute)
+        self._held: Counter[str] = Counter()
+        self._told_blocked: deque[str] = deque(maxlen=100)
+        self._timer: threading.Timer | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.urls)
+
+    def open(self) -> None:
+        import apprise
+
+        for position, url in enumerate(self.urls, 1):
+            service = apprise.Apprise()
+            if not service.add(url):  # the URL holds a secret, so it is not shown
+                raise SentinelError(
+                    f'Bad setting "notify.urls": Apprise does not understand URL number {position}.'
+                )
+            self._services.append(service)
+
+    def on_incident(self, incident: Incident) -> None:
+        if incident.stage == "ended" or not self._wanted(incident.verdict):
+            return
+        if incident.action.startswith("blocked"):
+            self._told_blocked.append(incident.id)
+        source = incident.node or f"{incident.sources:,} sources"
+        target = f" to {incident.dst_ip}" if incident.dst_ip else ""
+        self._offer(
+            f"{incident.verdict} {incident.label}",
+            f"{incident.verdict} {incident.label} from {source}{target}",
+            [*incident.reasons, f"Action: {incident.action}", f"Incident {incident.id}"],
+            incident.time,
+        )
+
+    def on_decision(self, decision: Decision) -> None:
+        verdict = {Status.BLOCKED: Verdict.MALICIOUS, Status.WAITING: Verdict.SUSPICIOUS}.get(decision.status)
+        if decision.incident and decision.incident in self._told_blocked:
+            self._told_blocked.remove(decision.incident)
+        elif verdict and self._wanted(verdict):
+            until = timestamp(decision.expires_at) if decision.expires_at else "released"
+            title = f"{decision.node} is {decision.status}"
+            self._offer("block", title, [decision.reason, f"Until {until}"], decision.time)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._send_summary()
+
+    def _wanted(self, verdict: Verdict) -> bool:
+        return verdict in (Verdict.MALICIOUS, self.threshold)
+
+    def _offer(self, kind: str, title: str, lines: list[str], when: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if len(self._sent) == self.per_minute and now - self._sent[0] < WINDOW:
+                if not self._held:
+                    self._timer = threading.Timer(self._sent[-1] + WINDOW - now, self._send_summary)
+                    self._timer.daemon = True
+                    self._timer.start()
+                self._held[kind] += 1
+                return
+            self._sent.append(now)
+        if not self._send(title, [*lines, timestamp(when)]):
+            raise SentinelError(f"a service refused a message, or was out of reach, {len(PAUSES)} times")
+
+    def _send_summary(self) -> None:
+        with self._lock:
+            held, self._held = self._held, Counter()
+        lines = [f"{count:,} x {kind}" for kind, count in held.most_common(20)]
+        if held and not self._send(f"{held.total():,} more, held back by the rate limit", lines):
+            with self._lock:
+                self._held += held
+
+    def _send(self, title: str, lines: list[str]) -> bool:
+        """Whether every service took the message. One that did is not asked again."""
+        message = {"title": f"sentinel: {_inert(title)}", "body": "\n".join(map(_inert, lines))}
+        waiting = self._services
+        for pause in PAUSES:
+            time.sleep(pause)
+            waiting = [
+                s for s in waiting if not s.notify(**message, notify_type="warning", body_format="text")
+            ]
+            if not waiting:
+                return True
+        return False
+
+
+def _inert(text: str) -> str:
+    """Text from packets must not become a header, a link or a mention in someone's chat."""
+    line = "".join(char if char.isprintable() else " " for char in text)
+    return re.sub(r"(@|<|\]|:(?=//))", "\\1\N{ZERO WIDTH SPACE}", line)

@@ -1,0 +1,96 @@
+"""Hands incidents and decisions to the notifying actions, each on a thread of its own."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Self
+
+from sentinel.contracts import Notifier
+from sentinel.findings import Decision, Incident
+from sentinel.response.actions import Failures, open_action
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 10_000
+PATIENCE = 5.0
+"""Seconds that a live run, when it stops, waits for notifiers to catch up."""
+
+
+class _Courier(threading.Thread):
+    def __init__(self, notifier: Notifier) -> None:
+        super().__init__(name=notifier.name, daemon=True)
+        self.notifier = notifier
+        self.inbox: queue.Queue[Incident | Decision] = queue.Queue(BACKLOG)
+        self.failures = Failures(notifier.name)
+        self.closing = threading.Event()
+
+    def run(self) -> None:
+        while not (self.closing.is_set() and self.inbox.empty()):
+            try:
+                item = self.inbox.get(timeout=0.05)
+            except queue.Empty:
+                continue
+            with self.failures.caught():
+                if isinstance(item, Incident):
+                    self.notifier.on_incident(item)
+                else:
+                    self.notifier.on_decision(item)
+            self.inbox.task_done()
+        with self.failures.caught():
+            self.notifier.close()
+
+
+class Notifications:
+    """Runs the enabled notifiers for the length of a `with` block.
+
+    If `lossless`, the caller waits for a slow notifier, as suits a file. Otherwise what does not fit
+    in the notifier's backlog is counted as missed, so that capture never waits.
+    """
+
+    def __init__(self, notifiers: Iterable[Notifier], lossless: bool) -> None:
+        self._couriers = [_Courier(notifier) for notifier in notifiers if notifier.enabled]
+        self._lossless = lossless
+
+    @property
+    def missed(self) -> dict[str, int]:
+        """For each notifier, the messages that it failed on or had no room for."""
+        return {courier.name: courier.failures.count for courier in self._couriers}
+
+    def incident(self, incident: Incident) -> None:
+        if incident.stage != "ongoing":
+            self._send(incident)
+
+    def decision(self, decision: Decision) -> None:
+        self._send(decision)
+
+    def _send(self, item: Incident | Decision) -> None:
+        for courier in self._couriers:
+            try:
+                courier.inbox.put(item, block=self._lossless)
+            except queue.Full:
+                courier.failures.add("it is too slow, and its backlog is full")
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            for courier in self._couriers:
+                open_action(courier.notifier)
+                opened.callback(courier.notifier.close)
+            opened.pop_all()
+        for courier in self._couriers:
+            courier.start()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        for courier in self._couriers:
+            courier.closing.set()
+        deadline = time.monotonic() + PATIENCE
+        for courier in self._couriers:
+            courier.join(None if self._lossless and not error else max(0, deadline - time.monotonic()))
+            courier.failures.count += courier.inbox.unfinished_tasks
+            if courier.failures.count:
+                log.warning(
+                    'The action "%s" missed %d of its messages.', courier.name, courier.failures.count
+                )
