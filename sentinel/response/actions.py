@@ -4,8 +4,8 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from sentinel.contracts import Action
 from sentinel.errors import SentinelError
@@ -13,23 +13,28 @@ from sentinel.errors import SentinelError
 log = logging.getLogger(__name__)
 
 
-def open_action(action: Action) -> None:
-    try:
-        action.open()
-    except SentinelError:
-        raise
-    except Exception as error:
-        raise SentinelError(
-            f'The action "{action.name}" cannot start: {error!r}. '
-            "Check its settings, or add it to plugins.disabled."
-        ) from error
+def open_all(actions: Iterable[Action]) -> None:
+    """Open every action, or leave none open."""
+    with ExitStack() as opened:
+        for action in actions:
+            try:
+                action.open()
+            except SentinelError:
+                raise
+            except Exception as error:
+                raise SentinelError(
+                    f'The action "{action.name}" cannot start: {error!r}. '
+                    "Check its settings, or add it to plugins.disabled."
+                ) from error
+            opened.callback(action.close)
+        opened.pop_all()
 
 
 class Failures:
-    """Counts one action's failures, and logs at most one a minute."""
+    """Counts the failures of one part, such as an action, and logs at most one a minute."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, part: str) -> None:
+        self.part = part
         self.count = 0
         self._logged = -math.inf
         self._lock = threading.Lock()
@@ -40,7 +45,7 @@ class Failures:
             if time.monotonic() - self._logged < 60:
                 return
             self._logged = time.monotonic()
-        log.warning('The action "%s" failed: %s', self.name, cause)
+        log.warning("%s failed: %s", self.part, cause)
 
     @contextmanager
     def caught(self) -> Iterator[None]:

@@ -5,12 +5,11 @@ import queue
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
 from typing import Self
 
 from sentinel.contracts import Notifier
 from sentinel.findings import Decision, Incident
-from sentinel.response.actions import Failures, open_action
+from sentinel.response.actions import Failures, open_all
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ class _Courier(threading.Thread):
         super().__init__(name=notifier.name, daemon=True)
         self.notifier = notifier
         self.inbox: queue.Queue[Incident | Decision] = queue.Queue(BACKLOG)
-        self.failures = Failures(notifier.name)
+        self.failures = Failures(f'The action "{notifier.name}"')
         self.closing = threading.Event()
 
     def run(self) -> None:
@@ -74,11 +73,7 @@ class Notifications:
                 courier.failures.add("it is too slow, and its backlog is full")
 
     def __enter__(self) -> Self:
-        with ExitStack() as opened:
-            for courier in self._couriers:
-                open_action(courier.notifier)
-                opened.callback(courier.notifier.close)
-            opened.pop_all()
+        open_all(courier.notifier for courier in self._couriers)
         for courier in self._couriers:
             courier.start()
         return self

@@ -1,0 +1,175 @@
+"""`sentinel nodes`"""
+
+from __future__ import annotations
+
+import getpass
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sentinel.cli.durations import duration
+from sentinel.cli.terminal import console, print_json, say, table
+from sentinel.findings import Status
+from sentinel.response.nodes import kind_of, node_name, overlap
+from sentinel.text import printable, span
+
+if TYPE_CHECKING:
+    from sentinel.response.control import Operator
+    from sentinel.settings import Settings
+
+app = typer.Typer()
+nodes = typer.Typer(help="Show and change node status, also while `watch` runs.", no_args_is_help=True)
+app.add_typer(nodes, name="nodes")
+
+Name = Annotated[str, typer.Argument(metavar="NODE", help="An address, a range, or obs:NAME.")]
+Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+TIMES = "time", "since", "expires_at"
+APPLIED = "The firewall follows within a second while `sentinel watch --block` runs, or else when it starts."
+
+
+@nodes.command("list")
+def list_nodes(
+    everything: Annotated[bool, typer.Option("--all", help="Include nodes that are trusted again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the nodes that are suspicious, waiting, blocked or allowed."""
+    from sentinel.response.policy import Policy
+
+    with _session() as (operator, settings):
+        # An OBS node's time is its telemetry's, which only the process that reads it knows.
+        known = [
+            Policy(settings).expire(node, operator.now) if kind_of(node.name) == "address" else node
+            for node in operator.store.nodes()
+        ]
+        allowed = [(str(network), None, "blocking.allow") for network in settings.blocking.allow]
+        rows: list[tuple[object, ...]] = [
+            (node.name, node.status, node.since, node.expires_at, node.offences, node.incident, node.reason)
+            for node in sorted(known, key=lambda node: not node.barred)
+            if everything or node.status is not Status.TRUSTED
+        ]
+        for name, since, reason in [*operator.store.allowed(), *allowed]:
+            rows.append((node_name(name), "Allowed", since, None, None, None, reason))
+        fields = "node", "status", "since", "expires_at", "offences", "incident", "reason"
+        _show(fields, rows, as_json, f"No node is suspicious, blocked or allowed in {operator.store.path}.")
+
+
+@nodes.command()
+def history(
+    node: Annotated[str | None, typer.Argument(help="Only this node or range.")] = None,
+    last: Annotated[int, typer.Option(min=1, help="How many entries.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """Show the audit trail: each change of status, who made it and why."""
+    name = node and node_name(node)
+    with _session() as (operator, _):
+        rows: list[tuple[object, ...]] = [
+            (
+                change.time,
+                change.node,
+                change.status,
+                change.expires_at,
+                actor,
+                change.incident,
+                change.reason,
+            )
+            for _, change, actor in operator.store.audit()
+            if not name or overlap(change.node, name)
+        ]
+        fields = "time", "node", "status", "expires_at", "by", "incident", "reason"
+        _show(fields, rows[-last:], as_json, f"Nothing is recorded in {operator.store.path}.")
+
+
+@nodes.command()
+def block(
+    node: Annotated[str, typer.Argument(help="An address, an IPv6 /64, or obs:NAME.")],
+    length: Annotated[
+        float | None,
+        typer.Option(
+            "--for",
+            parser=duration,
+            metavar="TIME",
+            help="Such as 30m or 7d. Default: policy.block. An OBS node stays blocked until released.",
+        ),
+    ] = None,
+    reason: Reason = "blocked by the operator",
+) -> None:
+    """Block a node. Those that are never blocked are refused."""
+    from sentinel.response.guards import Guards
+
+    name = node_name(node)
+    if kind_of(name) == "obs" and length:
+        raise typer.BadParameter("an OBS node stays blocked until released.", param_hint="--for")
+    with _session() as (operator, settings):
+        seconds = None if kind_of(name) == "obs" else length or settings.policy.block
+        operator.block(name, seconds, printable(reason), Guards(settings, operator.store))
+    print(printable(f"Blocked {name} {f'for {span(seconds)}' if seconds else 'until released'}."))
+    say(APPLIED)
+
+
+@nodes.command()
+def release(node: Name, reason: Reason = "released by the operator") -> None:
+    """Trust a node again, and forget its earlier blocks. New evidence can block it anew."""
+    name = node_name(node)
+    with _session() as (operator, _):
+        released = operator.release(name, printable(reason))
+    for item in released:
+        print(printable(f"Released {item.name}."))
+    say(APPLIED if released else f"Nothing is held against {name} in {operator.store.path}.")
+
+
+@nodes.command()
+def allow(
+    node: Name,
+    reason: Reason = "by the operator",
+    remove: Annotated[bool, typer.Option("--remove", help="Take it off the allow list.")] = False,
+) -> None:
+    """Never block a node or range, and lift any block on it. It still raises alerts."""
+    name = node_name(node)
+    with _session() as (operator, _):
+        if remove:
+            operator.disallow(name)
+            print(printable(f"Took {name} off the allow list."))
+            return
+        released = operator.allow(name, printable(reason))
+    print(printable(f"Allowed {name}."))
+    for item in released:
+        print(printable(f"Released {item.name}."))
+    if released:
+        say(APPLIED)
+
+
+@contextmanager
+def _session() -> Iterator[tuple[Operator, Settings]]:
+    from sentinel.host import Host
+    from sentinel.response.control import Operator
+    from sentinel.response.store import Store, store_path
+
+    settings = Host().settings
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a user without a name, as in a container
+        user = f"uid {os.getuid()}"
+    with Store(store_path(settings.policy.store)) as store:
+        yield Operator(store, printable(user), time.time()), settings
+
+
+def _show(fields: tuple[str, ...], rows: list[tuple[object, ...]], as_json: bool, if_empty: str) -> None:
+    def shown(field: str, value: Any) -> object:
+        if field in TIMES and value is not None:
+            moment = datetime.fromtimestamp(value).astimezone()
+            return moment.isoformat(timespec="milliseconds") if as_json else f"{moment:%Y-%m-%d %H:%M:%S}"
+        return "" if value is None and not as_json else value
+
+    cells = [list(map(shown, fields, row)) for row in rows]
+    if as_json:
+        print_json([dict(zip(fields, row, strict=True)) for row in cells])
+    elif rows:
+        console().print(table([field.removesuffix("_at").capitalize() for field in fields], cells))
+    else:
+        say(if_empty)

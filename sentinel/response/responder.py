@@ -1,0 +1,207 @@
+"""Takes verdicts through the policy and the safety rules, and has the actions carry out what is left."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sentinel.errors import SentinelError
+from sentinel.findings import Block, Incident, Status, Verdict
+from sentinel.response.actions import Failures
+from sentinel.response.dispatch import Notifications
+from sentinel.response.guards import Guards
+from sentinel.response.nodes import Kind, Node, kind_of, node_name
+from sentinel.response.policy import Policy
+from sentinel.response.store import Store
+from sentinel.settings import Settings
+from sentinel.text import span
+
+log = logging.getLogger(__name__)
+
+MAX_BLOCKS = 10_000
+REVIEW = 10.0
+"""Seconds between checks that no blocked address has become a gateway, say."""
+ALERT_ONLY = "alert only"
+
+
+class Responder:
+    """Responds for one kind of node. Times are packet time.
+
+    `enforce` is given the whole set of blocks at the first `advance` and after each change. Without it
+    the responder only alerts, and no node gets further than Suspicious.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        notifications: Notifications,
+        *,
+        kind: Kind = "address",
+        enforce: Callable[[Sequence[Block]], None] | None = None,
+        unverified: bool = False,
+        guards: Guards | None = None,
+    ) -> None:
+        self.blocks: dict[str, Block] = {}
+        self.failures = Failures("The policy")
+        self._settings, self._store, self._notifications = settings, store, notifications
+        self._kind, self._enforce, self._unverified = kind, enforce, unverified
+        self._policy = Policy(settings)
+        self._guards = guards or Guards(settings, store)
+        self._told = store.latest()  # what earlier runs decided is not announced again
+        self._loaded = False
+        self._reviewed = self._warned = -math.inf
+        self._new_blocks: deque[float] = deque(maxlen=settings.blocking.per_minute)
+        self._freed: dict[str, float] = {}
+        self._actions: dict[str, str] = {}
+        self._spent: dict[str, int] = {}
+
+    def respond(self, incident: Incident) -> None:
+        action = self._actions.pop(incident.id, ALERT_ONLY)
+        if incident.stage == "ended":
+            self._spent.pop(incident.id, None)
+        else:
+            try:
+                latest = self._act(incident)
+            except SentinelError as error:  # the alert must go out all the same
+                self.failures.add(str(error))
+                latest = f"{ALERT_ONLY}: {error}"
+            # At its end an incident tells of its block, though later evidence may have led to none.
+            done = action.startswith("blocked") and not latest.startswith("blocked")
+            self._actions[incident.id] = action if done else latest
+            action = latest
+        self._notifications.incident(replace(incident, action=action))
+        with self.failures.caught():
+            self._publish()
+
+    def step(
+        self, name: str, verdict: Verdict, now: float, reason: str, incident: str | None = None
+    ) -> Status:
+        """Take one period's verdict on a node that needs no alert, and give its status."""
+        with self._store.transaction():
+            self._decide(name, verdict, now, reason, incident, self._objection(name, verdict))
+        self._publish()
+        return self._store.get(name).status
+
+    def advance(self, now: float) -> None:
+        """End what has expired, and take up what `sentinel nodes` has changed."""
+        with self.failures.caught():
+            if self._store.due(self._kind, now):
+                with self._store.transaction():
+                    for node in self._store.due(self._kind, now):
+                        self._save(node, self._policy.expire(node, now))
+        with self.failures.caught():
+            if self._enforce and abs(now - self._reviewed) >= REVIEW:
+                self._reviewed = now
+                self._review(now)
+        with self.failures.caught():
+            self._publish()
+
+    def quiet_until(self, node: str) -> float:
+        """The node's connections that began before this time met a block, and are no evidence."""
+        return math.inf if node in self.blocks else self._freed.get(node, 0.0)
+
+    def _act(self, incident: Incident) -> str:
+        if incident.node is None:
+            return f"{ALERT_ONLY}: there is no single source to block" if self._enforce else ALERT_ONLY
+        name = node_name(incident.node)
+        objection = self._doubt(incident) or self._objection(name, incident.verdict)
+        if objection and not self._doubt(incident) and incident.src_ip and incident.sources == 1:
+            # A neighbour shares its /64 with this host, and is blocked by its own address.
+            name = node_name(incident.src_ip)
+            objection = self._objection(name, incident.verdict)
+        reason = ": ".join([f"{incident.verdict} {incident.label}", *incident.reasons[:1]])
+        with self._store.transaction():
+            node, objection = self._decide(
+                name, incident.verdict, incident.time, reason, incident.id, objection
+            )
+        if node.barred and self._enforce:
+            self._spent[incident.id] = incident.connections
+            length = f"for {span(node.expires_at - node.since)}" if node.expires_at else "until released"
+            return f"blocked {length}" + " (Waiting)" * (node.status is Status.WAITING)
+        if not self._enforce:
+            return ALERT_ONLY
+        return f"{ALERT_ONLY}: {objection or 'a suspicious node waits after a second period in a row'}"
+
+    def _doubt(self, incident: Incident) -> str | None:
+        """Why no block may rest on this evidence."""
+        if not incident.blockable:
+            return "novelty, or a class without a verdict, never blocks"
+        if self._kind == "obs":
+            return None
+        if not (incident.verified or self._unverified):
+            return "the evidence could be forged (--block-unverified blocks on it)"
+        spent = self._spent.get(incident.id)
+        if spent and incident.connections - spent < self._settings.incidents.malicious_after:
+            return "there is too little new evidence since its last block"
+        return None
+
+    def _objection(self, name: str, verdict: Verdict) -> str | None:
+        if verdict is Verdict.TRUSTED:
+            return None
+        return self._guards.objection(name) if self._enforce else ALERT_ONLY
+
+    def _decide(
+        self,
+        name: str,
+        verdict: Verdict,
+        now: float,
+        reason: str,
+        incident: str | None,
+        objection: str | None,
+    ) -> tuple[Node, str | None]:
+        stored, reason = self._store.get(name), reason[:300]
+        # A verdict that comes as a wait ends is on the period in which the node could not send.
+        node = stored if self._kind == "obs" else self._save(stored, self._policy.expire(stored, now))
+        new = self._policy.step(node, verdict, now, reason)
+        if new.barred and not node.barred and not objection:
+            objection = self._cap(now)
+        if objection:
+            new = self._policy.suspect(node, now, reason)
+        return self._save(node, replace(new, incident=incident) if new != node else node), objection
+
+    def _cap(self, now: float) -> str | None:
+        recent = self._new_blocks
+        if len(recent) == recent.maxlen and now - recent[0] < 60:
+            objection = f"the cap of {recent.maxlen} new blocks a minute is reached"
+        elif self._store.count_blocks() >= MAX_BLOCKS:
+            objection = f"the cap of {MAX_BLOCKS:,} blocks in force is reached"
+        else:
+            recent.append(now)
+            return None
+        if now - self._warned >= 60:
+            self._warned = now
+            log.warning("Alerting only, for now: %s.", objection)
+        return objection
+
+    def _review(self, now: float) -> None:
+        self._freed = {name: time for name, time in self._freed.items() if now - time < 3600}
+        names = [block.node for block in self._store.blocks() if kind_of(block.node) == self._kind]
+        for name, objection in self._guards.objections(names).items():
+            with self._store.transaction():
+                node = self._store.get(name)
+                self._save(node, node.moved(Status.TRUSTED, now, objection))
+
+    def _save(self, old: Node, new: Node) -> Node:
+        if new != old:
+            self._store.put(new)
+        if new.status is not old.status:
+            self._store.record(new, "sentinel")
+        return new
+
+    def _publish(self) -> None:
+        """Every decision reaches the actions by way of the audit trail, whichever process made it."""
+        entries = self._store.audit(self._told)
+        decisions = [entry.decision for entry in entries if kind_of(entry.decision.node) == self._kind]
+        moved = any(d.node in self.blocks or d.status in (Status.WAITING, Status.BLOCKED) for d in decisions)
+        if self._enforce and (moved or not self._loaded):
+            blocks = {
+                block.node: block for block in self._store.blocks() if kind_of(block.node) == self._kind
+            }
+            self._freed |= {d.node: d.time for d in decisions if d.node in self.blocks}
+            self.blocks, self._loaded = blocks, True
+            self._enforce(list(blocks.values()))
+        for decision in decisions:
+            self._notifications.decision(decision)
+        self._told = entries[-1].id if entries else self._told

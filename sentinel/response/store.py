@@ -1,0 +1,166 @@
+"""Node status, the allow list and the audit trail, in SQLite. Several processes may share the file."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import platformdirs
+
+from sentinel.errors import SentinelError
+from sentinel.findings import Block, Decision, Status
+from sentinel.response.nodes import Kind, Node, kind_of
+
+VERSION = 1
+APPLICATION = int.from_bytes(b"sntl")
+SERVICE_FOLDER = Path("/var/lib/sentinel")
+MAX_NODES = 50_000
+MAX_AUDIT = 100_000
+
+_SCHEMA = (
+    """CREATE TABLE nodes (name TEXT PRIMARY KEY, status TEXT NOT NULL, since REAL NOT NULL,
+        reason TEXT NOT NULL, expires_at REAL, incident TEXT, strike REAL, offences INTEGER NOT NULL,
+        served REAL NOT NULL, kind TEXT NOT NULL)""",
+    "CREATE INDEX nodes_by_expiry ON nodes (kind, expires_at)",
+    "CREATE INDEX nodes_by_status ON nodes (status)",
+    """CREATE TABLE audit (id INTEGER PRIMARY KEY, node TEXT NOT NULL, status TEXT NOT NULL,
+        time REAL NOT NULL, reason TEXT NOT NULL, expires_at REAL, incident TEXT, actor TEXT NOT NULL)""",
+    "CREATE TABLE allowed (name TEXT PRIMARY KEY, since REAL NOT NULL, reason TEXT NOT NULL)",
+    f"PRAGMA application_id = {APPLICATION}",
+    f"PRAGMA user_version = {VERSION}",
+)
+_BARRED = "status IN ('Waiting', 'Blocked')"
+
+
+class StoreError(SentinelError):
+    """The node store cannot be read or written."""
+
+
+class Entry(NamedTuple):
+    """A line of the audit trail."""
+
+    id: int
+    decision: Decision
+    actor: str
+
+
+def store_path(setting: Path | None) -> Path:
+    """By default the service's store where it is ours to change, so that `sudo sentinel nodes` finds it."""
+    if setting:
+        return setting.expanduser()
+    service = "XDG_STATE_HOME" not in os.environ and os.access(SERVICE_FOLDER, os.W_OK)
+    return (SERVICE_FOLDER if service else platformdirs.user_state_path("sentinel")) / "nodes.db"
+
+
+class Store:
+    """Without a path it is kept in memory. Use it from one thread."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        with self._explained():
+            if path and not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)  # whoever can write it can block anyone
+            self._db = sqlite3.connect(path or ":memory:", timeout=2, isolation_level=None)
+        try:
+            self._prepare()
+        except StoreError:
+            self._db.close()
+            raise
+
+    def _prepare(self) -> None:
+        with self.transaction():
+            if not self._run("SELECT 1 FROM sqlite_master"):
+                for statement in _SCHEMA:
+                    self._run(statement)
+        if self._run("PRAGMA application_id") != [(APPLICATION,)]:
+            raise StoreError(f"{self.path} is not a node store. Set policy.store to another file.")
+        if self._run("PRAGMA user_version")[0][0] > VERSION:
+            raise StoreError(f"The node store {self.path} is from a newer sentinel. Upgrade this one.")
+        self._run("PRAGMA journal_mode = WAL")
+        self._run("PRAGMA synchronous = NORMAL")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """No other process changes the store between what is read and what is written in here."""
+        self._run("BEGIN IMMEDIATE")
+        with self._explained(), self._db:
+            yield
+
+    def get(self, name: str) -> Node:
+        return next(iter(self._nodes("name = ?", name)), Node(name))
+
+    def nodes(self) -> list[Node]:
+        return self._nodes("1 ORDER BY since DESC")
+
+    def due(self, kind: Kind, now: float) -> list[Node]:
+        return self._nodes("kind = ? AND expires_at <= ? ORDER BY expires_at", kind, now)
+
+    def blocks(self) -> list[Block]:
+        return [Block(node.name, node.status, node.reason, node.expires_at) for node in self._nodes(_BARRED)]
+
+    def count_blocks(self) -> int:
+        return int(self._run(f"SELECT count(*) FROM nodes WHERE {_BARRED}")[0][0])
+
+    def put(self, node: Node) -> None:
+        self._run("REPLACE INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?)", *astuple(node), kind_of(node.name))
+
+    def record(self, node: Node, actor: str) -> None:
+        """Add the node's new status to the audit trail, and keep both tables within their limits."""
+        values = node.name, node.status, node.since, node.reason, node.expires_at, node.incident, actor
+        self._run("INSERT INTO audit VALUES (NULL,?,?,?,?,?,?,?)", *values)
+        latest = self.latest()
+        if latest % 100 == 0:
+            self._run("DELETE FROM audit WHERE id <= ?", latest - MAX_AUDIT)
+            # Forged sources can fill the table, but cannot push out a block or a repeat offender.
+            self._run(
+                f"""DELETE FROM nodes WHERE name IN (SELECT name FROM nodes WHERE NOT {_BARRED}
+                ORDER BY offences > 0, since LIMIT max(0, (SELECT count(*) FROM nodes) - ?))""",
+                MAX_NODES,
+            )
+
+    def latest(self) -> int:
+        """The id of the audit trail's last entry."""
+        return int(self._run("SELECT coalesce(max(id), 0) FROM audit")[0][0])
+
+    def audit(self, after: int = 0) -> list[Entry]:
+        return [
+            Entry(number, Decision(node, Status(status), *rest), actor)
+            for number, node, status, *rest, actor in self._run("SELECT * FROM audit WHERE id > ?", after)
+        ]
+
+    def allowed(self) -> list[tuple[str, float, str]]:
+        """Each entry of the allow list: the node or range, since when, and why."""
+        return self._run("SELECT * FROM allowed ORDER BY since")
+
+    def allow(self, name: str, now: float, reason: str) -> None:
+        self._run("REPLACE INTO allowed VALUES (?,?,?)", name, now, reason)
+
+    def disallow(self, name: str) -> None:
+        self._run("DELETE FROM allowed WHERE name = ?", name)
+
+    def _nodes(self, condition: str, *values: object) -> list[Node]:
+        rows = self._run(f"SELECT * FROM nodes WHERE {condition}", *values)
+        return [Node(name, Status(status), *rest) for name, status, *rest, _ in rows]
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._db.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"Cannot use the node store {self.path}: {error}. Check the file, or set policy.store."
+            ) from error
