@@ -21,8 +21,8 @@ class DSAdaBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     """Boosts `stumps` decision stumps, for two or more classes. Rows labelled -1 are ignored.
 
     A stump is a threshold between two of a number's `bins`, or a set of values of one of the
-    `categorical` columns, which hold whole numbers. The rows of the `normal` classes start with `normal_share` of the weight;
-    None weighs all rows alike. Nothing is random.
+    `categorical` columns, which hold whole numbers. The rows of the `normal` classes start with
+    `normal_share` of the weight; None weighs all rows alike. Nothing is random.
 
     Once fitted it has `stumps_`, and their sum `steps_`. `termination_condition_` is "max_iter", or
     "no_change" if no stump lowered the loss. `transduction_` and `labeled_iter_` show no pseudo-labels.
@@ -86,7 +86,8 @@ class DSAdaBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
                 'The setting "normal_share" needs labelled rows of a normal (trusted) class and of another. '
                 "Say which class is normal, or leave the setting out."
             )
-        return weights * np.where(normal, share / weights[normal].sum(), (1 - share) / weights[~normal].sum())
+        scale = np.where(normal, share / weights[normal].sum(), (1 - share) / weights[~normal].sum())
+        return np.asarray(weights * scale)
 
 
 def _checked_weights(given: Any, rows: int) -> Array:

@@ -86,7 +86,7 @@ class Booster:
     def _stump(self, feature: int, yes: Array, votes: Array) -> Stump:
         _, lowest, highest = self._bins[feature]
         if feature in self._categorical or not yes.any():
-            # The set never holds the commonest category, so an unseen one is treated like it.
+            # The set never holds the category of the most distinct rows, so an unseen one is treated like it.
             if yes[self._commonest[feature] - self._starts[feature]]:
                 yes, votes = ~yes, votes[::-1]
             return Stump(feature, None, tuple(lowest[yes].tolist()), votes[1], votes[0])

@@ -25,8 +25,9 @@ NAMED: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "random-forest": ("sklearn.ensemble.RandomForestClassifier", {}),
     "svm": ("sklearn.svm.SVC", {}),
-    # The usual minimum weight of a leaf allows no split at all among a handful of rows.
-    "xgboost": ("xgboost.XGBClassifier", {"n_jobs": 1, "min_child_weight": 0.1}),
+    # The usual minimum weight of a leaf allows no split among a handful of rows, and the usual
+    # method cuts at a labelled value instead of halfway between two.
+    "xgboost": ("xgboost.XGBClassifier", {"n_jobs": 1, "min_child_weight": 0.1, "tree_method": "exact"}),
 }
 
 

@@ -11,7 +11,7 @@ def distinct_rows(x: Array) -> tuple[Array, Array]:
     """The first row of each kind, in order, and each row's kind. `x` holds 32-bit or 64-bit numbers."""
     words = np.ascontiguousarray(x).view(np.uint32)
     words.flags.writeable = False  # one compiled form, whether or not the caller's array is writable
-    multipliers = np.random.default_rng().integers(2**64, size=words.shape[1], dtype=np.uint64)
+    multipliers = np.random.default_rng().integers(2**64, size=(words.shape[1],), dtype=np.uint64)
     table = np.full(2 << len(x).bit_length(), -1, np.int64)
     first, kind = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
     return first[: _group(words, multipliers, table, first, kind)], kind

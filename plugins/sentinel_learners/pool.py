@@ -69,7 +69,7 @@ class Pool:
         distinct = self._first[wanted]
         chunks = (self.x[distinct[start : start + CHUNK]] for start in range(0, len(distinct), CHUNK))
         with np.errstate(all="ignore"):
-            scored = np.concatenate([classifier.predict_proba(chunk) for chunk in chunks], dtype=float)
+            scored: Array = np.concatenate([classifier.predict_proba(chunk) for chunk in chunks], dtype=float)
         if not np.isfinite(scored).all():
             raise _unfit(classifier, "its probabilities are not numbers")
         return scored.take((np.cumsum(wanted) - 1)[self._kind[rows]], axis=0)
