@@ -2,5 +2,6 @@
 
 from sentinel.testing.captures import Capture
 from sentinel.testing.conversations import Ping, Tcp, Udp
+from sentinel.testing.findings import Inbox, incident
 
-__all__ = ["Capture", "Ping", "Tcp", "Udp"]
+__all__ = ["Capture", "Inbox", "Ping", "Tcp", "Udp", "incident"]
