@@ -54,7 +54,7 @@ def atomic_output(path: Path) -> Iterator[Path]:
 
 def refuse_overwrite(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Stop before an output replaces one of the command's own inputs, or another output."""
-    taken = {path.resolve() for path in inputs if path}
+    taken = {path.resolve() for path in inputs if path and path != STDIN}
     for path in filter(None, outputs):
         if path.resolve() in taken and (path.is_file() or not path.exists()):
             raise SentinelError(f"{path} is already used by this command. Write to another file.")

@@ -6,6 +6,9 @@ import numpy as np
 
 from sentinel.kernels import Array
 
+BATCH = 1 << 15
+"""The most frames that a file reader gives at once."""
+
 FRAME = np.dtype(
     [
         ("ts", "i8"),  # nanoseconds since the epoch

@@ -16,6 +16,7 @@ import numba
 import numpy.typing as npt
 import platformdirs
 from numba.core import event
+from numba.extending import register_jitable
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +44,12 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that only kernels call."""
-    return cast(F, numba.njit(function, **_INNER))
+    return cast(F, register_jitable(**_INNER)(function))
 
 
 def parser(function: F) -> F:
     """A helper whose offsets come from input: one out of bounds raises IndexError."""
-    return cast(F, numba.njit(function, boundscheck=True, **_INNER))
+    return cast(F, register_jitable(boundscheck=True, **_INNER)(function))
 
 
 @functools.cache

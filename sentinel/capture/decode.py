@@ -1,0 +1,59 @@
+"""From frames to packets, one for each."""
+
+import numpy as np
+
+from sentinel.capture import packets as p
+from sentinel.capture.frames import Frames
+from sentinel.capture.links import first_layer, step_link
+from sentinel.capture.network import datagram, ipv4, ipv6
+from sentinel.capture.transport import step_transport
+from sentinel.kernels import Array, Record, kernel, parser
+
+MAX_TUNNELS = 4
+MAX_HEADERS = 48
+
+
+def decode(frames: Frames) -> Array:
+    """A PACKET for each frame. Its `outcome` says whether the other fields hold."""
+    packets = np.zeros(len(frames.index), p.PACKET)
+    _decode_all(frames.data, frames.index, packets)
+    return packets
+
+
+@kernel
+def _decode_all(data: Array, index: Array, packets: Array) -> None:
+    for i in range(len(index)):
+        packet = packets[i]
+        packet.ts = index[i].ts // 1000
+        # What only looks like VXLAN or Geneve, or carries no IP, is an ordinary UDP datagram.
+        for open_udp_tunnels in (True, False):
+            packet.outcome = _decode(data, index[i], packet, open_udp_tunnels)
+            if packet.outcome >= p.FRAGMENT or not packet.tunnels:
+                break
+
+
+@parser
+def _decode(data: Array, frame: Record, packet: Record, open_udp_tunnels: bool) -> int:
+    layer, at = first_layer(frame.link), frame.offset
+    end, wire_end = at + frame.size, at + frame.wire_size
+    packet.tunnels = 0
+    for _ in range(MAX_HEADERS):
+        if layer <= p.DECODED:
+            return layer
+        if layer == p.IPV4:
+            layer = ipv4(data, at, end, wire_end, packet)
+        elif layer == p.IPV6:
+            layer = ipv6(data, at, end, wire_end, packet)
+        elif layer == p.DATAGRAM:
+            layer = datagram(data, at, end, wire_end, packet)
+        elif layer == p.TRANSPORT:
+            layer, at = step_transport(data, packet, open_udp_tunnels)
+            if layer > p.DECODED:
+                end, wire_end = packet.payload + packet.captured, packet.payload + packet.size
+                packet.tunnels += 1
+                if packet.tunnels > MAX_TUNNELS:
+                    return p.TOO_DEEP
+        else:
+            layer, at = step_link(layer, data, at, end)
+            packet.payload = at  # so that an unknown EtherType can be looked up
+    return p.TOO_DEEP

@@ -1,0 +1,41 @@
+"""Telling captures from other files."""
+
+from pathlib import Path
+
+from sentinel.errors import SentinelError
+from sentinel.files import STDIN, open_input
+
+PCAPNG = b"\n\r\r\n"
+PCAP = {
+    magic.to_bytes(4, "big")[::step]: (order, tick, header)
+    for magic, tick, header in [(0xA1B2C3D4, 1000, 16), (0xA1B23C4D, 1, 16), (0xA1B2CD34, 1000, 24)]
+    for order, step in [(">", 1), ("<", -1)]
+}
+"""Byte order, nanoseconds in a tick and size of a record's header, by magic number."""
+
+
+def is_capture(path: Path) -> bool:
+    """Whether the path holds packets. A pipe cannot be read twice, so it is taken to."""
+    if path.is_dir():
+        return any(map(is_capture, files_in(path)))
+    if is_pipe(path):
+        return True
+    with open_input(path) as stream:
+        try:
+            magic = stream.read(4)
+        except Exception as error:  # each decompressor has its own kind
+            raise SentinelError(f"Cannot read {path}: {error}") from error
+    return magic in PCAP or magic == PCAPNG
+
+
+def is_pipe(path: Path) -> bool:
+    return path == STDIN or path.is_fifo()
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files at any depth, but for hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )

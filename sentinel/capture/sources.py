@@ -1,0 +1,120 @@
+"""Capture files, folders and pipes as one stream of frames in time order."""
+
+import itertools
+import logging
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from sentinel.capture.buffer import CHUNK, Buffer
+from sentinel.capture.frames import Frames
+from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
+from sentinel.capture.pcap import read_pcap
+from sentinel.capture.pcapng import read_pcapng
+from sentinel.errors import SentinelError
+from sentinel.files import STDIN, open_input
+from sentinel.kernels import Array
+from sentinel.text import counted
+
+__all__ = ["is_capture", "read_capture", "read_captures"]
+
+log = logging.getLogger(__name__)
+
+MAX_OVERLAPPING = 256
+"""The most files that may cover the same moment."""
+
+
+def read_capture(path: Path, chunk: int = CHUNK) -> Generator[Frames, None, None]:
+    with open_input(path) as stream:
+        buffer = Buffer(stream, "Standard input" if path == STDIN else str(path), chunk)
+        buffer.need(4)
+        if buffer.peek(4) in PCAP:
+            yield from read_pcap(buffer)
+        elif buffer.peek(4) == PCAPNG:
+            yield from read_pcapng(buffer)
+        else:
+            cause = "is not a pcap or pcapng capture" if buffer.end else "is empty"
+            raise SentinelError(f"{buffer.name} {cause}. Save the packets with tcpdump -w or Wireshark.")
+
+
+def read_captures(paths: Iterable[Path]) -> Iterator[Frames]:
+    """The frames of all the captures, merged by time. A file is open only while the stream is within it."""
+    files = _expand(paths)
+    if len(files) == 1:
+        yield from read_capture(files[0])
+        return
+    waiting = sorted(filter(None, map(_first_moment, files)), key=lambda pair: pair[0], reverse=True)
+    active: list[_Cursor] = []
+    while waiting or active:
+        while waiting and (not active or waiting[-1][0] <= min(cursor.times[-1] for cursor in active)):
+            active.append(_Cursor(waiting.pop()[1]))
+            if len(active) > MAX_OVERLAPPING:
+                raise SentinelError(
+                    f"Over {MAX_OVERLAPPING} captures overlap in time. Join some with mergecap."
+                )
+        horizon = min(cursor.times[-1] for cursor in active)
+        yield _interleave([part for cursor in active if len((part := cursor.take(horizon))[1])])
+        active = [cursor for cursor in active if len(cursor.times) or cursor.advance()]
+
+
+def _expand(paths: Iterable[Path]) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            everything = files_in(path)
+            if not (found := [file for file in everything if is_capture(file)]):
+                raise SentinelError(f"The folder {path} holds no pcap or pcapng capture.")
+            if others := len(everything) - len(found):
+                log.info("Passed over %s in %s: not pcap or pcapng.", counted(others, "file"), path)
+        files.update({file.resolve(): file for file in found})  # named twice is still read once
+    return list(files.values())
+
+
+def _first_moment(path: Path) -> tuple[int, Iterator[Frames]] | None:
+    reader = read_capture(path, 1 << 16)
+    if is_pipe(path):
+        first = next(reader, None)
+        return (int(first.index["ts"][0]), itertools.chain([first], reader)) if first else None
+    with closing(reader):
+        first = next(reader, None)
+    return (int(first.index["ts"][0]), read_capture(path, CHUNK // 4)) if first else None
+
+
+class _Cursor:
+    """The frames of one file that are read and not yet given out."""
+
+    def __init__(self, reader: Iterator[Frames]) -> None:
+        self._reader = reader
+        self.advance()
+
+    def advance(self) -> bool:
+        frames = next(self._reader, None)
+        if frames:
+            self._data, self._index = frames.data, frames.index
+            # A file keeps its own order, even where its timestamps step back.
+            self.times: Array = np.maximum.accumulate(frames.index["ts"])
+        return frames is not None
+
+    def take(self, horizon: int) -> tuple[Frames, Array]:
+        count = np.searchsorted(self.times, horizon, "right")
+        part = Frames(self._data, self._index[:count]), self.times[:count]
+        self._index, self.times = self._index[count:], self.times[count:]
+        return part
+
+
+def _interleave(parts: list[tuple[Frames, Array]]) -> Frames:
+    if len(parts) == 1:
+        return parts[0][0]
+    pieces, indexes, filled = [], [], 0
+    for frames, _ in parts:
+        index = frames.index.copy()
+        start, end = index["offset"][0], index["offset"][-1] + index["size"][-1]
+        index["offset"] += filled - start
+        filled += end - start
+        pieces.append(frames.data[start:end])
+        indexes.append(index)
+    order = np.argsort(np.concatenate([times for _, times in parts]), kind="stable")
+    return Frames(np.concatenate(pieces), np.concatenate(indexes)[order])
