@@ -22,16 +22,20 @@ from sentinel.findings import Block, Decision, Evidence, Incident, Status, Verdi
 from sentinel.hookspecs import API_VERSION, hookimpl
 
 if TYPE_CHECKING:
+    from sentinel.connections.payload import Chunk, Payload
     from sentinel.host import Host
 
 # Imported on first use, so that `sentinel --help` and plugin loading stay quick.
 _LAZY = {
+    "Chunk": "sentinel.connections.payload",
     "Host": "sentinel.host",
+    "Payload": "sentinel.connections.payload",
 }
 
 __all__ = [
     "API_VERSION",
     "Block",
+    "Chunk",
     "Column",
     "Decision",
     "Detector",
@@ -42,6 +46,7 @@ __all__ = [
     "Incident",
     "Learner",
     "Notifier",
+    "Payload",
     "PayloadRequest",
     "SentinelError",
     "Status",

@@ -45,6 +45,8 @@ class PayloadRequest:
     size: int
     ports: tuple[int, ...] | None = None
     protocols: tuple[Literal["tcp", "udp"], ...] = ("tcp", "udp")
+    openings: tuple[bytes, ...] = ()
+    """In place of ports: TCP connections whose first payload starts with one of these (1 to 4 bytes)."""
 
 
 class Extractor(Component, ABC):
@@ -78,6 +80,8 @@ class Training:
     seed: int = 0
     categorical: tuple[int, ...] = ()
     """The columns that hold category codes, for a learner whose `categories` is "codes"."""
+    trusted: tuple[int, ...] = ()
+    """The class numbers whose verdict is trusted."""
     progress: Callable[[str], None] | None = None
 
 

@@ -1,0 +1,209 @@
+"""The kernel that puts each packet to its connection."""
+
+from sentinel.capture import packets as p
+from sentinel.connections import layout as c
+from sentinel.connections import tcp, timers
+from sentinel.connections.payload import MAX_PAYLOAD, Limits
+from sentinel.connections.roles import opener_of
+from sentinel.connections.streams import CELL_SIZE, CELLS_PER_SIDE, Stream, Streams, add_segment, pass_to
+from sentinel.connections.timers import Tables
+from sentinel.kernels import Array, Record, acquire, find, helper, kernel, mix
+
+JITTER = 5 * c.SECOND
+"""A packet that is older than the clock by more than this means that the capture's clock was set back."""
+NO_TICK, LAST_TICK = -1, -2
+
+# The most that one packet or timer can add to the payload buffers
+STEP_CHUNKS = 2 * CELLS_PER_SIDE + 1
+STEP_BYTES = 2 * CELLS_PER_SIDE * CELL_SIZE + MAX_PAYLOAD
+
+
+@kernel
+def track(
+    tables: Tables, streams: Streams, limits: Limits, data: Array, packets: Array, at: int, tick: int
+) -> int:
+    """Take the packets from `at` on, then the tick. Returns where to go on if the output fills up, else -1.
+
+    Timers fire in order between packets, so the rows do not depend on where batches are cut.
+    """
+    progress = tables.progress[0]
+    while at < len(packets) + (tick != NO_TICK):
+        if (
+            progress.rows == len(tables.rows)
+            or progress.chunks + STEP_CHUNKS > len(streams.chunks)
+            or progress.bytes + STEP_BYTES > len(streams.bytes)
+        ):
+            return at
+        is_packet = at < len(packets)
+        if is_packet and packets[at].outcome != p.DECODED:
+            at += 1
+            continue
+        closing = not is_packet and tick == LAST_TICK
+        now = timers.NEVER - 1 if closing else _steady(progress, packets[at].ts if is_packet else tick)
+        queue, due = timers.next_timer(tables)
+        must_end = closing
+        if due <= now:
+            progress.clock = progress.clock if closing else max(progress.clock, due)
+        else:
+            progress.clock = progress.clock if closing else now
+            if not is_packet or _take(tables, streams, limits, data, packets[at]):
+                at += 1
+                continue
+            queue, must_end = timers.choose_victim(tables), True
+            progress.evicted += queue == timers.RUNNING
+        timers.fire(tables, streams, queue, must_end)
+    return -1
+
+
+@helper
+def _steady(progress: Record, ts: int) -> int:
+    """The time on a clock that never steps back."""
+    off = ts + progress.skew - progress.clock
+    if abs(off) > JITTER and abs(ts + progress.other_skew - progress.clock) <= JITTER:
+        # Two clocks take turns, as with interfaces that disagree.
+        progress.skew, progress.other_skew = progress.other_skew, progress.skew
+    elif off < -JITTER:
+        progress.skew, progress.other_skew = progress.clock - ts, progress.skew
+        progress.steps_back += 1
+    return int(min(max(progress.clock, ts + progress.skew), timers.NEVER // 2))
+
+
+@helper
+def _end_key(seed: int, hi: int, lo: int, port: int) -> int:
+    return mix(mix(mix(seed, hi), lo), port)
+
+
+@helper
+def _take(tables: Tables, streams: Streams, limits: Limits, data: Array, packet: Record) -> bool:
+    """False if the packet needs a new connection and there is no room."""
+    progress = tables.progress[0]
+    source = _end_key(progress.seed, packet.src_hi, packet.src_lo, packet.src_port)
+    target = _end_key(progress.seed, packet.dst_hi, packet.dst_lo, packet.dst_port)
+    # The sum is the same both ways round.
+    key = mix(mix(source, target) if packet.one_way else source + target, packet.protocol)
+    slot = tables.keys.entries[find(tables.keys, key)].slot
+    if not slot or _is_past(tables.connections[slot], tables.sides[slot], packet, progress.clock):
+        if not progress.free_slot and progress.slots_used + 1 == len(tables.connections):
+            return False
+        slot = _open(tables, limits, key, packet)
+    connection, payload = tables.connections[slot], data[packet.payload :][: packet.captured]
+    if packet.size and not connection.turns and packet.protocol == p.TCP:
+        _recognise(limits.openings, connection, payload)
+    _count(streams, progress, connection, tables.sides[slot], slot, payload, packet)
+    if packet.quoted_protocol:
+        _link_error(tables, connection, packet)
+    return True
+
+
+@helper
+def _is_past(connection: Record, sides: Array, packet: Record, now: int) -> bool:
+    if timers.deadline(connection, sides[0], sides[1]) <= now:
+        return True
+    return bool(packet.protocol == p.TCP and tcp.starts_anew(packet, sides[0], sides[1]))
+
+
+@helper
+def _open(tables: Tables, limits: Limits, key: int, packet: Record) -> int:
+    progress = tables.progress[0]
+    slot = progress.free_slot
+    if slot:
+        progress.free_slot = tables.connections[slot].next
+    else:
+        progress.slots_used += 1
+        slot = progress.slots_used
+    # Slot 0 is never used, so it is the blank.
+    tables.connections[slot] = tables.connections[0]
+    tables.sides[slot, 0] = tables.sides[slot, 1] = tables.sides[0, 0]
+    new = tables.connections[slot]
+    progress.connections += 1
+    new.id, new.ts, new.born, new.until = progress.connections, packet.ts, progress.clock, progress.clock
+    new.protocol, new.one_way, new.opening = packet.protocol, packet.one_way, packet.flags
+    new.opener = opener_of(packet)
+    source, target = (
+        (packet.src_hi, packet.src_lo, packet.src_port),
+        (packet.dst_hi, packet.dst_lo, packet.dst_port),
+    )
+    new.src_hi, new.src_lo, new.src_port = target if new.opener else source
+    new.dst_hi, new.dst_lo, new.dst_port = source if new.opener else target
+    if packet.protocol in (p.TCP, p.UDP):
+        new.payload_limit = limits.by_port[int(packet.protocol == p.UDP), new.dst_port]
+    new.entry = acquire(tables.keys, key)
+    tables.keys.entries[new.entry].slot = slot
+    timers.schedule(tables, timers.STARTING, slot)
+    return int(slot)
+
+
+@helper
+def _recognise(openings: Array, connection: Record, payload: Array) -> None:
+    for i in range(4):
+        connection.lead = connection.lead << 8 | (payload[i] if i < len(payload) else 0)
+    for i in range(len(openings)):
+        if connection.lead & openings[i].mask == openings[i].lead:
+            connection.payload_limit = max(connection.payload_limit, openings[i].size)
+
+
+@helper
+def _count(
+    streams: Streams,
+    progress: Record,
+    connection: Record,
+    sides: Array,
+    slot: int,
+    payload: Array,
+    packet: Record,
+) -> None:
+    from_originator = (
+        packet.src_lo == connection.src_lo
+        and packet.src_port == connection.src_port
+        and packet.src_hi == connection.src_hi
+    )
+    role = c.ORIGINATOR if from_originator else c.RESPONDER
+    side, peer = sides[role], sides[1 - role]
+    connection.last = progress.clock
+    if min(side.state, peer.state) < tcp.CLOSED:
+        connection.until = progress.clock
+    connection.tunnelled |= packet.tunnels > 0 and not connection.established
+    connection.bad_fragments += packet.bad_fragments
+    connection.urgent += packet.flags & p.URG != 0
+    if from_originator and not packet.flags & p.RST:
+        connection.zero_window = packet.zero_window
+    side.packets += 1
+    side.took_part |= not packet.flags & p.RST
+    before = at = side.top
+    if packet.protocol == p.TCP:
+        tcp.follow(connection, side, peer, from_originator, packet)
+        at = tcp.position(side, packet.seq) - (not packet.flags & p.SYN)
+        if peer.held:  # acknowledged bytes that we missed will not be sent again
+            pass_to(streams, Stream(progress, connection, peer, slot, 1 - role), peer.acked - 1)
+    else:
+        side.top += packet.size
+    if packet.size and not packet.flags & p.RST:
+        if side.top > before:
+            _note_turn(connection, role, progress.clock)
+        if side.passed < connection.payload_limit:
+            add_segment(streams, Stream(progress, connection, side, slot, role), at, payload, packet.size)
+
+
+@helper
+def _note_turn(connection: Record, role: int, now: int) -> None:
+    if role != connection.speaker or not connection.turns:
+        connection.greeted |= not connection.turns and role == c.RESPONDER
+        connection.speaker, connection.turn_began, connection.turn_segments = role, now, 0
+        connection.turns += 1
+    connection.turn_last = now
+    connection.turn_segments += 1
+
+
+@helper
+def _link_error(tables: Tables, error: Record, packet: Record) -> None:
+    """An ICMP error about a connection that we know is an answer to it, and no attack by its sender."""
+    seed = tables.progress[0].seed
+    source = _end_key(seed, packet.dst_hi, packet.dst_lo, packet.quoted_src_port)
+    target = _end_key(seed, packet.quoted_dst_hi, packet.quoted_dst_lo, packet.quoted_dst_port)
+    slot = tables.keys.entries[find(tables.keys, mix(source + target, packet.quoted_protocol))].slot
+    if slot:
+        error.solicited += 1
+        cause = tables.connections[slot]
+        cause.unreachable |= (
+            packet.src_port == (3 if packet.protocol == p.ICMP else 1) and not cause.established
+        )
