@@ -61,4 +61,7 @@ class Incidents(Section):
         default=6, ge=1, description="Confidently flagged ones that make it malicious."
     )
     confidence: float = Field(default=0.8, ge=0, le=1, description="The confidence that counts as confident.")
+    certainty: float = Field(
+        default=0.95, ge=0, description="The confidence at which one connection opens one."
+    )
     idle: float = Field(default=300, gt=0, description="Seconds without new evidence that end an incident.")

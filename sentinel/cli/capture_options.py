@@ -1,0 +1,21 @@
+"""What the commands that read captures share."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+from sentinel.accounting import remarks, totals
+from sentinel.cli.terminal import say
+
+Filter = Annotated[
+    str | None,
+    typer.Option("--filter", metavar="BPF", help='Read only these packets, such as "tcp port 22".'),
+]
+
+
+def say_counts(counts: Mapping[str, int]) -> None:
+    if "connections" in counts:
+        say(f"Read {totals(counts)}.")
+    for line in remarks(counts):
+        say(line, "yellow")

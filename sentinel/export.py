@@ -1,0 +1,34 @@
+"""One row for each connection of a capture."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sentinel.capture.sources import read_captures
+from sentinel.connections.rows import IDENTITY, with_community_id
+from sentinel.contracts import Extractor
+from sentinel.errors import SentinelError
+from sentinel.extraction import connection_extractors
+from sentinel.host import Host
+from sentinel.pipeline import featurize
+
+
+def connection_rows(
+    paths: Iterable[Path], host: Host, counts: Counter[str], kdd: bool = False
+) -> Iterator[pd.DataFrame]:
+    """Rows in the order in which connections end. With `kdd`, only the classic 41 columns."""
+    kinds = [kind for kind in connection_extractors(host) if kind.name == "kdd" or not kdd]
+    if kdd and not kinds:
+        raise SentinelError('KDD\'s format needs the "kdd" extractor. Take it out of plugins.disabled.')
+    for batch in featurize(read_captures(paths), host, counts, kinds=kinds, ids=False, tshark=True):
+        rows = end_rows(batch.rows, kinds)
+        yield rows.drop(columns=list(IDENTITY)).astype({"duration": int}) if kdd else rows
+
+
+def end_rows(rows: pd.DataFrame, kinds: Iterable[type[Extractor]], *more: str) -> pd.DataFrame:
+    """The last snapshot of each connection, without the tracker's own columns."""
+    ends = with_community_id(rows.take(np.flatnonzero(rows["event"] == "end")))
+    return ends[[*IDENTITY, *(column.name for kind in kinds for column in kind.columns), *more]]

@@ -1,0 +1,101 @@
+"""The one chain that `extract`, `train`, `analyze` and `watch` share: capture, featurize, judge."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import pandas as pd
+
+from sentinel.background import ahead
+from sentinel.capture.frames import Frames
+from sentinel.capture.sources import read_captures
+from sentinel.capture.stream import decoded
+from sentinel.connections.payload import payload_limits
+from sentinel.connections.rows import with_community_id
+from sentinel.connections.tracker import track_connections
+from sentinel.contracts import Extractor
+from sentinel.extraction import Extraction, connection_extractors
+from sentinel.findings import Incident
+from sentinel.host import Host
+from sentinel.response.evidence import Examiner
+from sentinel.response.incidents import Incidents
+
+if TYPE_CHECKING:
+    from sentinel.learning.model import Model
+
+
+@dataclass
+class Batch:
+    rows: pd.DataFrame
+    clock: float
+    """Packet time. Every row before it has been given."""
+    steady_clock: int
+
+
+class Responder(Protocol):
+    def respond(self, incident: Incident) -> None:
+        """Called at every stage. "Ongoing" comes at most once a second, while there is new evidence."""
+
+    def advance(self, now: float) -> None: ...
+
+    def quiet_until(self, node: str) -> float:
+        """The node's connections that began before this time are no evidence."""
+
+
+def featurize(
+    source: Iterable[Frames],
+    host: Host,
+    counts: Counter[str],
+    *,
+    essential: Collection[str] | None = None,
+    kinds: list[type[Extractor]] | None = None,
+    ids: bool = True,
+    tshark: bool = False,
+) -> Iterator[Batch]:
+    """Connection snapshots with their features. The source is read on a thread of its own.
+
+    An extractor that fails is an error only if it gives an `essential` column; by default all do.
+    `kinds` narrows the extractors, `ids` adds Community IDs, and `tshark` lets Wireshark read unknown frames.
+    """
+    kinds = connection_extractors(host) if kinds is None else kinds
+    extraction = Extraction(host, kinds, essential)
+    limits = payload_limits([request for kind in kinds for request in kind.payload])
+    packets = decoded(source, counts, host.settings.capture.filter, tshark)
+    for tracked in ahead(track_connections(packets, limits, host.settings.capture.max_connections, counts)):
+        rows = extraction.rows(tracked)
+        yield Batch(with_community_id(rows) if ids else rows, tracked.clock, tracked.steady_clock)
+
+
+def snapshots(
+    paths: Iterable[Path], host: Host, counts: Counter[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """The start, update and end rows of the captures' connections."""
+    for batch in featurize(read_captures(paths), host, Counter() if counts is None else counts, tshark=True):
+        yield batch.rows
+
+
+class Judge:
+    """Scores rows, and tells the responder of the incidents that they make. `model` may be replaced."""
+
+    def __init__(self, host: Host, model: Model, responder: Responder, counts: Counter[str]) -> None:
+        self.model = model
+        self._responder = responder
+        self._examiner = Examiner(host, counts)
+        self._incidents = Incidents(host, responder, counts)
+        self._clock = 0.0
+
+    def judge(self, batch: Batch) -> pd.DataFrame:
+        """The rows with `predicted`, `confidence` and `novel`: blank on events the model never learnt."""
+        rows = self._examiner.score(batch.rows, self.model)
+        self._incidents.add(self._examiner.evidence(rows, self.model), self.model, batch.steady_clock)
+        self._clock = batch.clock
+        self._responder.advance(batch.clock)
+        return rows
+
+    def finish(self) -> None:
+        """End the open incidents."""
+        self._incidents.finish(self.model, self._clock)

@@ -1,0 +1,104 @@
+"""Writing rows as CSV or Parquet, a batch at a time."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from sentinel.errors import SentinelError
+from sentinel.files import atomic_output
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STDOUT = Path("-")
+FORMULA = r"^([=@\t\r]|[+\-]\D*[^\d.\-+]|[+\-].*[(|!])"
+"""What a spreadsheet would run. Negative numbers and a lone dash are left alone."""
+
+
+@contextmanager
+def row_writer(path: Path, header: bool = True) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """Gives a function that appends a frame. The file appears, whole, when the block ends without an error.
+
+    The name decides the format: `.parquet`; `.tsv`; else CSV. A further `.gz`, `.zst` or `.xz` compresses.
+    """
+    from xopen import xopen
+
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    if {".json", ".jsonl", ".xlsx", ".xls", ".arff", ".pcap", ".pcapng"} & set(suffixes[-1:]):
+        raise SentinelError(f"Cannot write rows as {path.suffix}. Name the file .csv, .tsv or .parquet.")
+    with ExitStack() as stack:
+        scratch = None if path == STDOUT else stack.enter_context(atomic_output(path))
+        if suffixes[-1:] in ([".parquet"], [".pq"]):
+            writer: _Parquet | _Csv = stack.enter_context(_Parquet(scratch))
+        else:
+            file = stack.enter_context(xopen(scratch, "wb", threads=0)) if scratch else sys.stdout.buffer
+            writer = _Csv(file, "\t" if ".tsv" in suffixes[-2:] else ",", header)
+        yield lambda frame: writer.write(_as_table(frame))
+
+
+def _as_table(frame: pd.DataFrame) -> Any:
+    columns = []
+    for _, column in frame.items():
+        try:
+            columns.append(pa.array(column, from_pandas=True))
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # text mixed with numbers
+            columns.append(pa.array(column.astype("str"), from_pandas=True))
+    return pa.table(columns, names=list(map(str, frame.columns)))
+
+
+class _Csv:
+    def __init__(self, file: Any, delimiter: str, header: bool) -> None:
+        self._file, self._delimiter, self._header = file, delimiter, header
+
+    def write(self, table: Any) -> None:
+        if self._header:
+            self._header = False
+            self.write(pa.table([[name] for name in table.column_names], names=table.column_names))
+        table = pa.table(
+            [_inert(column.combine_chunks()) for column in table.columns], names=table.column_names
+        )
+        try:
+            text = self._render(table, "none")
+        except pa.ArrowInvalid:  # some cell does need quotes
+            text = self._render(table, "needed")
+        self._file.write(text)
+
+    def _render(self, table: Any, quoting: str) -> Any:
+        options = pa.csv.WriteOptions(include_header=False, delimiter=self._delimiter, quoting_style=quoting)
+        sink = pa.BufferOutputStream()
+        pa.csv.write_csv(table, sink, options)
+        return sink.getvalue()
+
+
+def _inert(column: Any) -> Any:
+    """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
+    if pa.types.is_dictionary(column.type):
+        return _inert(column.dictionary).take(column.indices)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return pc.replace_substring_regex(column, FORMULA, r"'\1")
+    return column
+
+
+class _Parquet(ExitStack):
+    def __init__(self, path: Path | None) -> None:
+        super().__init__()
+        self._path = path
+        self._writer: Any = None
+
+    def write(self, table: Any) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        if self._writer is None:
+            self._writer = self.enter_context(ParquetWriter(self._path, table.schema))
+        try:
+            self._writer.write_table(table.cast(self._writer.schema))
+        except (pa.ArrowException, ValueError) as error:
+            raise SentinelError(f"Rows of different shapes cannot share a Parquet file: {error}") from error
