@@ -28,7 +28,7 @@ class EventNotifier(Notifier, ABC):
 
     def _emit(self, event: dict[str, Any]) -> None:
         line = json.dumps(_plain(event), separators=(",", ":")).encode()
-        self.write(line, event.get("alert", {}).get("severity", 3))
+        self.write(line, (event.get("alert") or {}).get("severity", 3))
 
 
 def incident_event(incident: Incident) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class Guards:
         addresses = [name for name in names if kind_of(name) == "address"]
         if addresses:
             listed = {network_of(name): "on the allow list" for name in allowed if kind_of(name) == "address"}
-            kept = {**listed, **self.machine(), **self._fixed}
+            kept = {**self._fixed, **listed, **self.machine()}
             found |= {name: why for name in addresses if (why := _objection(name, kept))}
         return found
 

@@ -44,6 +44,8 @@ class Responder:
         guards: Guards | None = None,
     ) -> None:
         self.blocks: dict[str, Block] = {}
+        self.incidents: dict[str, Incident] = {}
+        """The open ones."""
         self.failures = Failures("The policy")
         self._settings, self._store, self._notifications = settings, store, notifications
         self._kind, self._enforce, self._unverified = kind, enforce, unverified
@@ -54,11 +56,10 @@ class Responder:
         self._reviewed = self._warned = -math.inf
         self._new_blocks: deque[float] = deque(maxlen=settings.blocking.per_minute)
         self._freed: dict[str, float] = {}
-        self._actions: dict[str, str] = {}
         self._spent: dict[str, int] = {}
 
     def respond(self, incident: Incident) -> None:
-        action = self._actions.pop(incident.id, ALERT_ONLY)
+        action = self.incidents.pop(incident.id, incident).action
         if incident.stage == "ended":
             self._spent.pop(incident.id, None)
         else:
@@ -69,7 +70,7 @@ class Responder:
                 latest = f"{ALERT_ONLY}: {error}"
             # At its end an incident tells of its block, though later evidence may have led to none.
             done = action.startswith("blocked") and not latest.startswith("blocked")
-            self._actions[incident.id] = action if done else latest
+            self.incidents[incident.id] = replace(incident, action=action if done else latest)
             action = latest
         self._notifications.incident(replace(incident, action=action))
         with self.failures.caught():

@@ -1,0 +1,46 @@
+"""Ready-made findings, for testing an action."""
+
+from dataclasses import replace
+from typing import Any
+
+from sentinel.contracts import Notifier
+from sentinel.findings import Decision, Incident, Verdict
+
+_SCAN = Incident(
+    id="0a1b2c3d",
+    label="scan",
+    verdict=Verdict.MALICIOUS,
+    stage="opened",
+    time=1_700_000_001.5,
+    first_seen=1_700_000_000.0,
+    last_seen=1_700_000_000.5,
+    node="203.0.113.9",
+    src_ip="203.0.113.9",
+    dst_ip="192.0.2.1",
+    protocol="tcp",
+    connections=1000,
+    packets=1000,
+    ports=1000,
+    reasons=("1,000 ports tried on one host",),
+)
+
+
+def incident(**changes: Any) -> Incident:
+    """A malicious port scan that has just opened, with any fields changed."""
+    return replace(_SCAN, **changes)
+
+
+class Inbox(Notifier):
+    """Keeps what it is told."""
+
+    name = "inbox"
+
+    def __init__(self) -> None:
+        self.incidents: list[Incident] = []
+        self.decisions: list[Decision] = []
+
+    def on_incident(self, incident: Incident) -> None:
+        self.incidents.append(incident)
+
+    def on_decision(self, decision: Decision) -> None:
+        self.decisions.append(decision)

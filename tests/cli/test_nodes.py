@@ -1,0 +1,35 @@
+import json
+import shutil
+from datetime import datetime
+
+import pytest
+
+needs_ip = pytest.mark.skipif(not shutil.which("ip"), reason="blocking an address needs iproute2")
+
+
+@needs_ip
+def test_operator_blocks_allows_and_releases_and_the_trail_tells_it(cli):
+    def listed():
+        return {row["node"]: row for row in json.loads(cli("nodes", "list", "--json").stdout)}
+
+    cli("nodes", "block", "2001:DB8:0:0::5/64", "--for", "2h", "--reason", "\x1b[2J'; DROP TABLE nodes")
+    cli("nodes", "block", "obs:3")
+    row = listed()["2001:db8::/64"]
+    assert (datetime.fromisoformat(row["expires_at"]) - datetime.fromisoformat(row["since"])).seconds == 7200
+    assert "Released 2001:db8::/64" in cli("nodes", "allow", "2001:db8::7").stdout
+    assert "allow list" in cli("nodes", "block", "2001:db8::7", code=1).stderr
+    cli("nodes", "release", "obs:3")
+    assert {name: row["status"] for name, row in listed().items()} == {"2001:db8::7": "Allowed"}
+    cli("nodes", "allow", "--remove", "2001:db8::7")
+    assert listed() == {}
+    trail = cli("nodes", "history").stdout
+    assert "DROP TABLE" in trail
+    assert "\x1b" not in trail
+
+
+@needs_ip
+@pytest.mark.parametrize(
+    ("node", "why"), [("127.0.0.1", "loopback"), ("0.0.0.0/0", "is a range"), ("10.0.0.256", "not a node")]
+)
+def test_special_or_mistyped_address_is_refused(cli, node, why):
+    assert why in cli("nodes", "block", node, code=1).stderr

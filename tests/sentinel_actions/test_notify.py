@@ -1,0 +1,91 @@
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from lab.hosts import wait_until
+from sentinel import Decision, SentinelError, Status, Verdict
+from sentinel.testing import incident
+from sentinel_actions import notify
+from sentinel_actions.notify import Notify
+
+
+class Webhook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.refusals -= 1
+        if self.server.refusals < 0:
+            self.server.messages.append(message)
+        self.send_response(200 if self.server.refusals < 0 else 503)
+        self.end_headers()
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    monkeypatch.setattr(notify, "PAUSES", (0, 0, 0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        server.messages, server.refusals = [], 0
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def opened(hook, **settings):
+    action = Notify((f"json://127.0.0.1:{hook.server_port}/",), **settings)
+    action.open()
+    return action
+
+
+@pytest.mark.parametrize(("threshold", "sent"), [("malicious", 1), ("suspicious", 2)])
+def test_only_verdicts_from_the_threshold_up_are_sent_and_a_block_once(hook, threshold, sent):
+    action = opened(hook, threshold=threshold)
+    action.on_incident(incident(verdict=Verdict.SUSPICIOUS))
+    action.on_incident(incident(stage="escalated", action="blocked for 10 min"))
+    action.on_decision(Decision("203.0.113.9", Status.BLOCKED, 0, "scan", 600, incident().id))
+    action.on_incident(incident(stage="ended"))
+    assert len(hook.messages) == sent
+    assert hook.messages[-1]["title"] == "sentinel: malicious scan from 203.0.113.9 to 192.0.2.1"
+
+
+def test_what_the_rate_limit_holds_back_is_summed_up(hook):
+    action = opened(hook, per_minute=2)
+    for _ in range(9):
+        action.on_incident(incident())
+    action.close()
+    assert [message["message"] for message in hook.messages[2:]] == ["7 x malicious scan"]
+
+
+def test_summary_comes_by_itself_when_the_minute_is_over(hook, monkeypatch):
+    monkeypatch.setattr(notify, "WINDOW", 0.5)
+    monkeypatch.setattr(notify, "time", SimpleNamespace(monotonic=lambda: 0, sleep=time.sleep))
+    action = opened(hook, per_minute=1)
+    action.on_incident(incident())
+    action.on_incident(incident())
+    wait_until(lambda: len(hook.messages) == 2, "the summary")
+    assert "1 more" in hook.messages[1]["title"]
+
+
+def test_refused_message_is_tried_again_and_then_reported(hook):
+    action, hook.refusals = opened(hook), 5
+    with pytest.raises(SentinelError, match="3 times"):
+        action.on_incident(incident())
+    action.on_incident(incident())
+    assert len(hook.messages) == 1
+
+
+def test_text_from_packets_is_no_mention_link_or_header(hook):
+    opened(hook).on_incident(
+        incident(label="a\r\nBcc: b", reasons=("@everyone <!here> [x](https://x.test)",))
+    )
+    text = hook.messages[0]["title"] + hook.messages[0]["message"]
+    assert not [part for part in ("\nBcc", "@everyone", "<!here", "](", "https://") if part in text]
+
+
+def test_bad_url_is_refused_without_showing_its_secret():
+    with pytest.raises(SentinelError, match="URL number 1") as error:
+        Notify(("nosuch://hunter2@127.0.0.1",)).open()
+    assert "hunter2" not in str(error.value)
