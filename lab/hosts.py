@@ -52,7 +52,7 @@ class Host:
         """
         # A proxy of the machine's is out of reach, and would keep clients from the lab's servers.
         environment = {name: text for name, text in os.environ.items() if not name.lower().endswith("_proxy")}
-        options = {"stdin": subprocess.DEVNULL, "cwd": self.folder, "env": environment} | options
+        options = {"stdin": subprocess.DEVNULL, "cwd": self.folder, "env": environment, **options}
         command = ["ip", "netns", "exec", self.namespace, *map(str, words)]
         process = subprocess.Popen(command, start_new_session=True, text=True, **options)
         timer = threading.Timer(limit, kill_group, [process])

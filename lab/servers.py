@@ -22,7 +22,10 @@ exec "$@"
 
 
 def web(host: Host, port: int = 80, *, tls: bool = False) -> None:
-    """nginx. `/` is a page of many parts (`/0.bin` and up), `/small` is two bytes and `/large` 2 MB."""
+    """nginx. `/` is a page of many parts (`/0.bin` and up), `/small` is two bytes and `/large` 2 MB.
+
+    `/upload` waits for a request's whole body.
+    """
     folder = _folder(host, "web", port)
     sizes = random.Random(port)
     for number in range(PAGE_PARTS):
@@ -42,7 +45,10 @@ def web(host: Host, port: int = 80, *, tls: bool = False) -> None:
         daemon off; master_process off; pid pid; events {{ worker_connections 4096; }}
         http {{
             access_log off; {scratch}
-            server {{ root .; listen [::]:{port} ipv6only=off {secure}; }}
+            server {{
+                root .; listen [::]:{port} ipv6only=off {secure};
+                location /upload {{ proxy_pass http://127.0.0.1:{port}/small; }}
+            }}
         }}
     """)
     _serve(host, folder, port, "nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr")

@@ -1,1 +1,41 @@
-"""Per-source and per-target behaviour."""
+"""What each sender does, and what each target receives, over seconds and minutes.
+
+No feature names an address or a port, so a model of them carries from one network to another.
+None can be raised by forged packets on a verified connection: such a connection is never a probe,
+and its other features count verified connections alone.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sentinel import Extractor, PayloadRequest, hookimpl
+from sentinel_behaviour import columns as declared
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from sentinel import Payload
+    from sentinel_behaviour.features import Features
+
+
+class Behaviour(Extractor):
+    name = "behaviour"
+    lookback = declared.LONG_SECONDS
+    columns = declared.COLUMNS
+    payload = (PayloadRequest(8192, protocols=("tcp",), openings=tuple(declared.OPENINGS)),)
+
+    @cached_property
+    def _features(self) -> Features:
+        from sentinel_behaviour.features import Features
+
+        return Features()
+
+    def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
+        return self._features.extract(rows, payload)
+
+
+@hookimpl
+def sentinel_extractors() -> list[type[Extractor]]:
+    return [Behaviour]

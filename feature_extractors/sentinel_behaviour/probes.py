@@ -1,0 +1,164 @@
+"""Connections that lead nowhere, counted by sender and by target: scans, sweeps and floods."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sentinel.kernels import Array, Record, helper, kernel, mix
+from sentinel_behaviour import columns as c
+from sentinel_behaviour.rows import ACK, ICMP, RST, START, SYN, TCP, UDP, received, sent
+from sentinel_behaviour.tally import Tally, add, add_member, count, new_tally, pair, share
+
+FEW_PACKETS = 3
+"""More than this in the first second is a stream of which we see one side, and no search for a service."""
+TRACEROUTE = 33434, 33689
+CROWD = 1000
+"""Senders at one target beyond which their addresses are taken to be forged."""
+MOST_PACKETS = 10_000
+"""What one connection can add to `target_packets`, so that the sum fits its counter."""
+
+
+class Windows(NamedTuple):
+    ports: Tally
+    hosts: Tally
+    neighbours: Tally
+    sizes: Tally
+    served: Tally
+    """The sender's connections to a service that were no probes."""
+    targets: Tally
+    target_sizes: Tally
+    visits: Tally
+    """The connections to a target that were no probes."""
+
+
+def new_windows() -> Windows:
+    return Windows(*map(new_tally, [c.LONG_SECONDS] * 5 + [c.SHORT_SECONDS] * 3))
+
+
+@kernel
+def follow_probes(windows: Windows, seed: int, rows: Array, by_slot: Array, out: Array) -> None:
+    """A probe keeps the counts of its start for as long as it stays one. `out` comes zeroed."""
+    for i in range(len(rows)):
+        row = rows[i]
+        kind, kept = kind_of(row), by_slot[row.slot]
+        if row.event == START:
+            by_slot[row.slot] = out[i]
+            kept.probe = kind
+            _count_start(windows, seed, row, kept)
+        if kind and kept.probe:
+            out[i] = kept
+            _describe(row, out[i])
+
+
+@helper
+def kind_of(row: Record) -> int:
+    if row.trust or row.broadcast:
+        return c.NONE
+    if row.protocol == TCP:
+        return _tcp_kind(row)
+    if row.protocol != UDP:
+        return _icmp_kind(row)
+    if received(row)[0]:
+        return c.NONE
+    # A scanner may borrow a server's port, but a server's reply is never empty.
+    return c.STRAY_REPLY if row.reversed and sent(row)[1] else c.UDP_PROBE
+
+
+@helper
+def _tcp_kind(row: Record) -> int:
+    packets, size, flags = sent(row)
+    # Acknowledgements show the other end's bytes, even where its packets are out of sight.
+    if received(row)[1]:
+        return c.NONE
+    if row.opening & (SYN | ACK) == SYN:
+        shook_hands = flags & ACK and not received(row)[0]
+        return c.NONE if shook_hands or (size and flags & ACK) else c.SYN_PROBE
+    if (size and packets > FEW_PACKETS) or (received(row)[0] and not received(row)[2] & RST):
+        return c.NONE
+    return c.STRAY_REPLY if row.reversed or row.opening & (SYN | RST) else c.FLAGS_PROBE
+
+
+@helper
+def _icmp_kind(row: Record) -> int:
+    kind = row.src_port
+    if kind in (8, 13, 15, 17) if row.protocol == ICMP else kind == 128:
+        return c.PING
+    neighbour_discovery = row.protocol != ICMP and kind > 129
+    return c.NONE if row.solicited or neighbour_discovery or received(row)[0] else c.STRAY_REPLY
+
+
+@helper
+def _count_start(windows: Windows, seed: int, row: Record, out: Record) -> None:
+    now, packets = row.start_clock, sent(row)[0]
+    if out.probe:
+        _count_at_target(windows, row, out)
+    else:
+        add(windows.visits, now, row.receiver_key)
+    # Replies are the doing of whoever asked. Forged crowds would push real scanners out of the long window.
+    if out.probe == c.STRAY_REPLY or (out.target_sources > CROWD and out.pair_probes <= FEW_PACKETS):
+        return
+    service = _service(row)
+    answered_ping = out.probe == c.PING and received(row)[0]
+    if not out.probe or answered_ping or (out.probe == c.UDP_PROBE and packets > FEW_PACKETS):
+        add(windows.served, now, mix(row.sender_key, service))
+    else:
+        _count_search(windows, seed, row, service, out)
+
+
+@helper
+def _count_at_target(windows: Windows, row: Record, out: Record) -> None:
+    now, key = row.start_clock, row.receiver_key
+    target = add_member(windows.targets, now, key, row.sender_key, min(sent(row)[0], MOST_PACKETS))
+    out.target_probes, out.target_sources, out.target_packets, out.pair_probes = target
+    out.target_share = share(target.items, target.items + count(windows.visits, now, key))
+    if row.protocol == UDP:
+        out.target_alike = _alike(windows.target_sizes, row, key, target.items)
+
+
+@helper
+def _count_search(windows: Windows, seed: int, row: Record, service: int, out: Record) -> None:
+    now, sender, receiver = row.start_clock, row.sender_key, row.receiver_key
+    out.probed_ports = add_member(windows.ports, now, pair(sender, receiver), service, 0).members
+    neighbourhood = mix(sender, mix(seed, _neighbourhood(row)))
+    out.probed_neighbours = add_member(windows.neighbours, now, neighbourhood, receiver, 0).members
+    key = mix(sender, service)
+    hosts = add_member(windows.hosts, now, key, receiver, 0)
+    out.probed_hosts = hosts.members
+    out.probed_share = share(hosts.items, hosts.items + count(windows.served, now, key))
+    if row.protocol == UDP:
+        out.probed_alike = _alike(windows.sizes, row, key, hosts.items)
+
+
+@helper
+def _alike(sizes: Tally, row: Record, key: int, probes: int) -> float:
+    """Tools repeat one payload, where real queries vary."""
+    return share(min(add(sizes, row.start_clock, mix(key, _size(row))), probes), probes)
+
+
+@helper
+def _service(row: Record) -> int:
+    """The receiver's protocol and port, or the ICMP type. Traceroute's ports count as one."""
+    port = row.dst_port if row.protocol in (TCP, UDP) and not row.reversed else row.src_port
+    if row.protocol == UDP and TRACEROUTE[0] <= port <= TRACEROUTE[1]:
+        port = TRACEROUTE[0]
+    return int(np.int64(row.protocol) << 16 | port)
+
+
+@helper
+def _neighbourhood(row: Record) -> int:
+    """The receiver's /24, or for IPv6 its /48."""
+    hi, lo = (row.src_hi, row.src_lo) if row.reversed else (row.dst_hi, row.dst_lo)
+    return int(hi >> 16 if hi else lo >> 8)
+
+
+@helper
+def _size(row: Record) -> int:
+    packets, size, _ = sent(row)
+    return min(size // max(packets, 1), 0xFFFF)
+
+
+@helper
+def _describe(row: Record, out: Record) -> None:
+    out.probe_refused = row.unreachable or received(row)[2] & RST != 0
+    out.probe_size = _size(row)
+    out.probe_rate = np.ceil(sent(row)[0] / max(row.elapsed, 1.0))
