@@ -12,9 +12,9 @@ class Auto(Learner):
 
     name = "auto"
 
-    trees: int = 60
+    trees: int = 32
     """Trees in the stored forest. Fewer make a smaller model that scores faster."""
-    leaves: int = 512
+    leaves: int = 1024
     """The most leaves that a tree may have."""
 
     def build(self, training: Training) -> Any:

@@ -1,0 +1,101 @@
+"""A Gaussian process that learns which features matter.
+
+Its kernel is exp(-weighted L1 distance). Like a tree it treats features one by one, but it puts
+a boundary midway between two labelled rows where a tree puts it at random.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from sentinel.kernels import Array, kernel
+
+WIDTH = 0.3
+"""The mean weighted distance between two labelled rows."""
+_STEPS = 10
+_CHUNK = 2048
+
+
+@kernel
+def _add_distances(rows: Array, columns: Array, distances: Array) -> None:
+    for i in range(len(rows)):
+        for feature in range(len(columns)):
+            value = rows[i, feature]
+            for j in range(columns.shape[1]):
+                distances[i, j] += abs(value - columns[feature, j])
+
+
+@kernel
+def _add_gaps(rows: Array, pair_weights: Array, gaps: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(i):
+            weight = pair_weights[i, j]
+            for feature in range(rows.shape[1]):
+                gaps[i, feature] += weight * abs(rows[i, feature] - rows[j, feature])
+
+
+def _packed(values: Array) -> Array:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def _similarity(rows: Array, others: Array) -> Array:
+    distances = np.zeros((len(rows), len(others)), np.float32)
+    _add_distances(_packed(rows), _packed(others.T), distances)
+    return np.exp(-distances)
+
+
+def _weighted_gaps(rows: Array, pair_weights: Array) -> Array:
+    """For each feature, the weighted sum over all pairs of rows of their absolute difference."""
+    gaps = np.zeros(rows.shape, np.float32)
+    _add_gaps(_packed(rows), _packed(pair_weights), gaps)
+    total: Array = 2 * gaps.sum(axis=0, dtype=np.float64)
+    return total
+
+
+def _invert(similarity: Array, noise: float) -> tuple[Array, float]:
+    """The inverse of the covariance, and the log of its determinant."""
+    factor, _ = lapack.dpotrf(similarity + noise * np.eye(len(similarity)), lower=True)
+    lower, _ = lapack.dpotri(factor, lower=True)
+    return lower + np.tril(lower, -1).T, 2 * np.log(np.diag(factor)).sum()
+
+
+def normalised(rows: Array, weights: Array) -> Array:
+    """The weights, scaled so that the rows' mean distance is 1."""
+    mean = _weighted_gaps(rows, np.ones((len(rows), len(rows)))) @ weights / len(rows) ** 2
+    return weights / mean if mean > 0 else weights
+
+
+def learn_weights(rows: Array, targets: Array, start: Array) -> Array:
+    """Feature weights that make the labels likely, under a log-normal prior around `start`."""
+    prior = np.log(np.append(start, 0.01))
+
+    def cost(logs: Array) -> tuple[float, Array]:
+        weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
+        similarity = _similarity(rows * weights, rows * weights)
+        inverse, log_determinant = _invert(similarity, noise + 1e-4)
+        dual = inverse @ targets
+        misfit = (dual * targets).sum()
+        slope = (inverse - len(rows) / misfit * dual @ dual.T) / 2
+        gradient = np.append(-weights * _weighted_gaps(rows, slope * similarity), noise * np.trace(slope))
+        value = log_determinant + len(rows) * np.log(misfit) + ((logs - prior) ** 2).sum()
+        return value / 2, gradient + logs - prior
+
+    best = minimize(cost, prior, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
+    learnt: Array = np.exp(best.x[:-1])
+    return learnt
+
+
+class Process:
+    """Regresses one-hot `targets` on `rows`."""
+
+    def __init__(self, rows: Array, targets: Array, weights: Array, noise: float) -> None:
+        self._weights = _packed(weights)
+        self._rows = rows * self._weights
+        inverse, _ = _invert(_similarity(self._rows, self._rows), noise)
+        self._dual = inverse @ targets
+        self.held_out: Array = targets - self._dual / np.diag(inverse)[:, None]
+        """Each row's scores, had it been left out."""
+
+    def scores(self, rows: Array) -> Array:
+        chunks = np.array_split(rows * self._weights, len(rows) // _CHUNK + 1)
+        return np.concatenate([_similarity(chunk, self._rows) @ _packed(self._dual) for chunk in chunks])
