@@ -14,13 +14,14 @@ DIALOGUE = np.dtype(
         *((name, "i4") for name in ("refusals", "counted", "accept_size", "refusal_size", "repeats")),
         ("protocol", "u1"),
         ("stage", "u1"),
-        ("asked", "?"),  # the client has said something that the next reply may refuse
+        ("asked", "u1"),  # how the client has asked to log in, if a reply is due
         ("logged_in", "?"),
         ("settled", "?"),  # the session is counted among its sender's
     ],
     align=True,
 )
 KEY_EXCHANGE, KEYS_AGREED, SERVICE_ASKED, FIRST_ANSWER, ANSWERING = range(5)
+BY_PASS, BY_AUTH = 1, 2
 NEW_KEYS = 21
 LONGER_THAN_A_REFUSAL = 400
 
@@ -46,7 +47,10 @@ def hear(dialogue: Record, from_client: bool, gap: int, data: Array) -> None:
         else:
             _hear_ssh_server(dialogue, len(data))
     elif from_client:
-        dialogue.asked |= dialogue.protocol == c.TELNET or _has_line(data, PASS) or _has_line(data, AUTH, 10)
+        if dialogue.protocol == c.TELNET or _has_line(data, PASS):
+            dialogue.asked = BY_PASS
+        elif dialogue.protocol == c.CODED and _has_line(data, AUTH):
+            dialogue.asked = BY_AUTH
     elif dialogue.asked:
         _hear_text_server(dialogue, data)
 
@@ -64,22 +68,23 @@ def _recognise(data: Array) -> int:
 
 @helper
 def _hear_text_server(dialogue: Record, data: Array) -> None:
-    if dialogue.protocol == c.CODED:
-        refused = _has_line(data, FTP_NO) or _has_line(data, SMTP_NO)
-        dialogue.logged_in = _has_line(data, FTP_YES) or _has_line(data, SMTP_YES)
+    if dialogue.asked == BY_AUTH:
+        refused, dialogue.logged_in = _has_line(data, SMTP_NO), _has_line(data, SMTP_YES)
+    elif dialogue.protocol == c.CODED:
+        refused, dialogue.logged_in = _has_line(data, FTP_NO), _has_line(data, FTP_YES)
     elif dialogue.protocol == c.POP:
         refused, dialogue.logged_in = _has_line(data, POP_NO), _has_line(data, POP_YES)
     else:
         refused = _has_line(data, TELNET_NO)
     if refused:
         dialogue.refusals += 1
-        dialogue.asked = False
+        dialogue.asked = 0
 
 
 @parser
-def _has_line(data: Array, start: Array, shortest: int = 0) -> bool:
+def _has_line(data: Array, start: Array) -> bool:
     """Whether a line begins with `start`, in any letter case."""
-    for at in range(len(data) - max(len(start), shortest) + 1):
+    for at in range(len(data) - len(start) + 1):
         if at == 0 or data[at - 1] == 10:
             same = 0
             while same < len(start) and data[at + same] | 0x20 == start[same]:
@@ -122,7 +127,7 @@ def _hear_ssh_server(dialogue: Record, size: int) -> None:
         # The first answer may come with a banner. Later, a long message is the session itself.
         is_long = size > LONGER_THAN_A_REFUSAL and dialogue.stage == ANSWERING
         dialogue.logged_in = size < dialogue.accept_size or is_long
-        # Refusals are all of one size. The first only lists the methods, unless it is the only one.
+        # Prompts are answers too, so count only repeats of one size: at worst that counts too few.
         if size == dialogue.refusal_size:
             dialogue.repeats += 1
         elif not dialogue.repeats and (size != dialogue.accept_size or not dialogue.refusal_size):

@@ -66,14 +66,13 @@ def kind_of(row: Record) -> int:
 
 @helper
 def _tcp_kind(row: Record) -> int:
-    packets, size, flags = sent(row)
-    # Acknowledgements show the other end's bytes, even where its packets are out of sight.
-    if received(row)[1]:
-        return c.NONE
+    (packets, size, flags), (answers, answer_size, answer_flags) = sent(row), received(row)
     if row.opening & (SYN | ACK) == SYN:
-        shook_hands = flags & ACK and not received(row)[0]
-        return c.NONE if shook_hands or (size and flags & ACK) else c.SYN_PROBE
-    if (size and packets > FEW_PACKETS) or (received(row)[0] and not received(row)[2] & RST):
+        # Where the capture has one side only, or lost a packet, a real handshake cannot be verified.
+        went_on = flags & ACK and (row.turns or not answers)
+        return c.NONE if went_on else c.SYN_PROBE
+    # Acknowledgements show the other end's bytes, even where its packets are out of sight.
+    if answer_size or (size and packets > FEW_PACKETS) or (answers and not answer_flags & RST):
         return c.NONE
     return c.STRAY_REPLY if row.reversed or row.opening & (SYN | RST) else c.FLAGS_PROBE
 
