@@ -22,20 +22,42 @@ from sentinel.findings import Block, Decision, Evidence, Incident, Status, Verdi
 from sentinel.hookspecs import API_VERSION, hookimpl
 
 if TYPE_CHECKING:
+    from sentinel.analysis.result import Analysis
+    from sentinel.analysis.run import analyze
+    from sentinel.api import extract
     from sentinel.connections.payload import Chunk, Payload
+    from sentinel.files import refuse_overwrite
     from sentinel.host import Host
+    from sentinel.learning.model import Model
+    from sentinel.learning.training import train
+    from sentinel.tables.options import TableOptions
+    from sentinel.tables.read import read_table
+    from sentinel.tables.write import row_writer
+    from sentinel.telemetry.rehearsal import ClosedLoop
 
 # Imported on first use, so that `sentinel --help` and plugin loading stay quick.
 _LAZY = {
+    "Analysis": "sentinel.analysis.result",
     "Chunk": "sentinel.connections.payload",
+    "ClosedLoop": "sentinel.telemetry.rehearsal",
     "Host": "sentinel.host",
+    "Model": "sentinel.learning.model",
     "Payload": "sentinel.connections.payload",
+    "TableOptions": "sentinel.tables.options",
+    "analyze": "sentinel.analysis.run",
+    "extract": "sentinel.api",
+    "read_table": "sentinel.tables.read",
+    "refuse_overwrite": "sentinel.files",
+    "row_writer": "sentinel.tables.write",
+    "train": "sentinel.learning.training",
 }
 
 __all__ = [
     "API_VERSION",
+    "Analysis",
     "Block",
     "Chunk",
+    "ClosedLoop",
     "Column",
     "Decision",
     "Detector",
@@ -45,15 +67,23 @@ __all__ = [
     "Host",
     "Incident",
     "Learner",
+    "Model",
     "Notifier",
     "Payload",
     "PayloadRequest",
     "SentinelError",
     "Status",
+    "TableOptions",
     "Training",
     "Verdict",
+    "analyze",
     "atomic_output",
+    "extract",
     "hookimpl",
+    "read_table",
+    "refuse_overwrite",
+    "row_writer",
+    "train",
 ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -17,7 +17,7 @@ from sentinel.capture.stream import decoded
 from sentinel.connections.payload import payload_limits
 from sentinel.connections.rows import with_community_id
 from sentinel.connections.tracker import track_connections
-from sentinel.contracts import Extractor
+from sentinel.contracts import Detector, Extractor
 from sentinel.extraction import Extraction, connection_extractors
 from sentinel.findings import Incident
 from sentinel.host import Host
@@ -84,18 +84,22 @@ class Judge:
     def __init__(self, host: Host, model: Model, responder: Responder, counts: Counter[str]) -> None:
         self.model = model
         self._responder = responder
-        self._examiner = Examiner(host, counts)
-        self._incidents = Incidents(host, responder, counts)
+        self._examiner = Examiner(host, counts, host.create_all(Detector))
+        self._incidents = Incidents(host, responder, counts, self._explain)
         self._clock = 0.0
 
     def judge(self, batch: Batch) -> pd.DataFrame:
         """The rows with `predicted`, `confidence` and `novel`: blank on events the model never learnt."""
         rows = self._examiner.score(batch.rows, self.model)
-        self._incidents.add(self._examiner.evidence(rows, self.model), self.model, batch.steady_clock)
+        self._incidents.add(self._examiner.evidence(rows, self.model), batch.steady_clock)
         self._clock = batch.clock
         self._responder.advance(batch.clock)
         return rows
 
     def finish(self) -> None:
         """End the open incidents."""
-        self._incidents.finish(self.model, self._clock)
+        self._incidents.finish(self._clock)
+
+    def _explain(self, rows: pd.DataFrame, label: str) -> Sequence[object]:
+        # The model may have been replaced since the rows were scored.
+        return self.model.explain(rows, label) if label in self.model.classes else ()

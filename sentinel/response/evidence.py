@@ -35,12 +35,10 @@ class Examiner:
     may make a verdict malicious; `_verified`; `_blockable`; and a detector's `_reason`.
     """
 
-    def __init__(self, host: Host, counts: Counter[str]) -> None:
+    def __init__(self, host: Host, counts: Counter[str], detectors: list[Detector]) -> None:
         self._settings, self._counts = host.settings, counts
         self._forgeable = {column.name for column in declared_columns(host) if column.forgeable}
-        self._detectors = [
-            (item, Failures(f'The detector "{item.name}"')) for item in host.create_all(Detector)
-        ]
+        self._detectors = [(item, Failures(f'The detector "{item.name}"')) for item in detectors]
         self._counted: defaultdict[str, Array] = defaultdict(lambda: np.zeros(0, np.int64))
         self._strangeness = np.zeros(1 << 20, np.float32)
 

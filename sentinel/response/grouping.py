@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sentinel.capture.packets import RST, TCP, UDP
+from sentinel.capture.packets import ICMP, ICMP6, RST
 from sentinel.connections.layout import SECOND
 from sentinel.kernels import Array
 
@@ -66,7 +66,7 @@ class Stretch:
         # Addresses, where a key may stand for a whole /64
         sources = np.where(reverse, column("dst_lo") ^ column("dst_hi"), column("src_lo") ^ column("src_hi"))
         port = np.where(reverse, column("src_port"), column("dst_port"))
-        ports = np.where((protocol == TCP) | (protocol == UDP), port, -1)
+        ports = np.where((protocol == ICMP) | (protocol == ICMP6), -1, port)
         self.members = sources, self.receivers, ports, protocol
         self._labels, self._names = pd.factorize(evidence["_label"])
         self._seconds = self.clock // SECOND

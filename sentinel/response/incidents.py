@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter, OrderedDict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ipaddress import IPv6Address, IPv6Network
 from typing import TYPE_CHECKING, Literal
@@ -22,7 +23,6 @@ from sentinel.response.network import direction
 from sentinel.response.tally import Tally
 
 if TYPE_CHECKING:
-    from sentinel.learning.model import Model
     from sentinel.pipeline import Responder
 
 MAX_TALLIES = 50_000
@@ -32,20 +32,22 @@ CROWD_MEMORY = 10
 """Seconds for which a flood's stragglers still count to it."""
 EXPLAINED_ROWS = 16
 
+Explain = Callable[[pd.DataFrame, str], Sequence[object]]
+"""What made the model give these rows this class."""
 Key = tuple[str, bool, int]
 Stage = Literal["opened", "escalated", "ongoing", "ended"]
 
 
 class Incidents:
-    def __init__(self, host: Host, responder: Responder, counts: Counter[str]) -> None:
+    def __init__(self, host: Host, responder: Responder, counts: Counter[str], explain: Explain) -> None:
         self._rules, self._network = host.settings.incidents, host.settings.network
         self._context = [column.name for column in declared_columns(host) if column.role == "context"]
-        self._responder, self._counts = responder, counts
+        self._responder, self._counts, self._drivers = responder, counts, explain
         self._tallies: OrderedDict[Key, Tally] = OrderedDict()  # the longest untouched first
         self._pending: list[pd.DataFrame] = []
         self._members = 0
 
-    def add(self, evidence: list[pd.DataFrame], model: Model, steady_clock: int) -> None:
+    def add(self, evidence: list[pd.DataFrame], steady_clock: int) -> None:
         """The current second waits until it is whole, so that batch borders change nothing."""
         self._pending += evidence
         second = steady_clock // SECOND
@@ -53,16 +55,16 @@ class Incidents:
             rows = pd.concat(self._pending).sort_values(["clock", "connection"], kind="stable")
             whole = int(rows["clock"].searchsorted(second * SECOND))
             self._pending = [rows.iloc[whole:]] if whole < len(rows) else []
-            self._take(Stretch(rows.iloc[:whole]), model)
+            self._take(Stretch(rows.iloc[:whole]))
         self._expire(second)
 
-    def finish(self, model: Model, now: float) -> None:
+    def finish(self, now: float) -> None:
         if self._pending:
-            self.add([], model, max(part["clock"].iloc[-1] for part in self._pending) + SECOND)
+            self.add([], max(part["clock"].iloc[-1] for part in self._pending) + SECOND)
         while self._tallies:
             self._end(next(iter(self._tallies)), now)
 
-    def _take(self, stretch: Stretch, model: Model) -> None:
+    def _take(self, stretch: Stretch) -> None:
         for group in stretch.groups():
             self._expire(group.second)
             key = self._key(stretch, group)
@@ -74,7 +76,7 @@ class Incidents:
             if len(rows):
                 self._keep(key, tally)
                 tally.touched = group.second
-                self._assess(tally, stretch, rows, model)
+                self._assess(tally, stretch, rows)
         self._counts["evicted: evidence"] += stretch.dropped
 
     def _key(self, stretch: Stretch, group: Group) -> Key:
@@ -93,7 +95,7 @@ class Incidents:
             self._counts["evicted: incidents"] += 1
             self._end(next(iter(self._tallies)), tally.time)
 
-    def _assess(self, tally: Tally, stretch: Stretch, rows: Array, model: Model) -> None:
+    def _assess(self, tally: Tally, stretch: Stretch, rows: Array) -> None:
         sums = stretch.sums[rows].sum(axis=0)
         tally.sums += sums
         tally.time = max(tally.time, float(stretch.time[rows[-1]]))
@@ -113,15 +115,15 @@ class Incidents:
         tally.verdict, tally.blockable = verdict, bool(sums[t.BLOCKABLE])
         tally.verified = bool(stretch.verified[rows].any()) and tally.judge(self._rules, True) is verdict
         if verdict is not before_now:
-            self._explain(tally, stretch.evidence.take(rows[-EXPLAINED_ROWS:]), model)
+            self._explain(tally, stretch.evidence.take(rows[-EXPLAINED_ROWS:]))
         self._tell(tally, "ongoing" if verdict is before_now else "escalated" if before_now else "opened")
 
-    def _explain(self, tally: Tally, rows: pd.DataFrame, model: Model) -> None:
+    def _explain(self, tally: Tally, rows: pd.DataFrame) -> None:
         identity = f"{tally.label} {tally.node or tally.receiver} {tally.first_seen:.6f}"
         tally.id = tally.id or hashlib.sha256(identity.encode()).hexdigest()[:12]
         details = [reason for reason in rows["_reason"].unique() if reason][:3]
-        if not details and tally.label in model.classes:
-            details = [str(driver) for driver in model.explain(rows, tally.label)]
+        if not details and tally.label != NOVEL:
+            details = [str(driver) for driver in self._drivers(rows, tally.label)]
         tally.details = tuple(details)
         context = {name: rows[name].tolist()[-1] for name in self._context if name in rows}
         tally.context = {name: value for name, value in context.items() if pd.notna(value) and value != ""}

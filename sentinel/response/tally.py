@@ -71,7 +71,12 @@ class Tally:
         ports = "" if self.port is None else f" on port {self.port}"
         if self.node is None:
             sources = counted(len(self.sets[SOURCES]), "source")
-            what = f"{sources} sent {counted(packets, 'packet')} to one host{ports}"
+            deed = (
+                f"sent {counted(packets, 'packet')}"
+                if packets
+                else f"made {counted(connections, 'connection')}"
+            )
+            what = f"{sources} {deed} to one host{ports}"
         elif self.ports >= max(MANY, targets):
             what = f"tried {counted(self.ports, 'port')} on {hosts}"
         elif targets >= MANY:

@@ -1,0 +1,1 @@
+"""Verdicts and incidents for captures and tables. Nothing here ever blocks."""

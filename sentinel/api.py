@@ -1,0 +1,20 @@
+"""The functions of the Python API that have no other home."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from sentinel.export import connection_rows
+from sentinel.host import Host
+
+
+def extract(captures: Path | str | Sequence[Path | str], *, host: Host | None = None) -> pd.DataFrame:
+    """One row for each connection, in start order. `attrs["counts"]` says what was skipped."""
+    paths = [Path(captures)] if isinstance(captures, Path | str) else map(Path, captures)
+    counts: Counter[str] = Counter()
+    rows = pd.concat(connection_rows(paths, host or Host(), counts))
+    rows = rows.sort_values("ts", kind="stable", ignore_index=True)
+    rows.attrs["counts"] = dict(+counts)
+    return rows

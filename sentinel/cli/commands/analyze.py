@@ -1,0 +1,62 @@
+"""`sentinel analyze`"""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sentinel.accounting import totals
+from sentinel.cli.capture_options import Filter, say_counts
+from sentinel.cli.incident_view import show, show_json
+from sentinel.cli.table_options import with_table_options
+from sentinel.cli.terminal import progress
+from sentinel.files import refuse_overwrite
+from sentinel.tables.options import DEFAULTS, TableOptions
+
+app = typer.Typer()
+
+
+def run_analysis(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(help="Captures, folders of them, or tables; - is a capture on standard input."),
+    ],
+    model: Annotated[
+        Path | None, typer.Option(help="A model from `train`. Default: the starter model.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Self-train on the input with these labels first.")
+    ] = None,
+    eve: Annotated[Path | None, typer.Option(help="Write the alerts as Suricata EVE JSON lines.")] = None,
+    records: Annotated[
+        Path | None, typer.Option(help="Write every row with its class: .csv or .parquet.")
+    ] = None,
+    bpf: Filter = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    options: TableOptions = DEFAULTS,
+) -> None:
+    """Find incidents in captures or tables. Never blocks."""
+    from sentinel.analysis.run import analyze
+    from sentinel.host import Host
+    from sentinel.tables.write import row_writer
+
+    refuse_overwrite([eve, records], [*inputs, model, labels])
+    host = Host({"capture": {"filter": bpf}})
+    with ExitStack() as stack:
+        status = stack.enter_context(progress("Analyzing"))
+        analysis = analyze(
+            inputs,
+            model=model,
+            labels=labels,
+            host=host,
+            options=options,
+            eve=eve,
+            records=stack.enter_context(row_writer(records)) if records else None,
+            progress=lambda so_far: status(totals(so_far.counts)),
+        )
+    say_counts(analysis.counts)
+    (show_json if as_json else show)(analysis)
+
+
+app.command("analyze")(with_table_options(run_analysis))

@@ -1,0 +1,70 @@
+"""An analysis, for the terminal and as JSON."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from sentinel.cli.terminal import console, print_json, table
+from sentinel.findings import Incident, Verdict
+from sentinel.text import counted, printable
+
+if TYPE_CHECKING:
+    from sentinel.analysis.result import Analysis
+
+SHOWN = 50
+COLOURS = {Verdict.MALICIOUS: "bold red", Verdict.SUSPICIOUS: "yellow", Verdict.TRUSTED: "green"}
+
+
+def show_json(analysis: Analysis) -> None:
+    print_json(
+        {
+            "incidents": [asdict(incident) for incident in analysis.incidents],
+            "predicted": analysis.predicted,
+            "novel": analysis.novel,
+            "counts": +analysis.counts,
+            "timeline": analysis.timeline and asdict(analysis.timeline),
+        }
+    )
+
+
+def show(analysis: Analysis) -> None:
+    from rich.text import Text
+
+    out = console()
+    for incident in analysis.incidents[:SHOWN]:
+        began = datetime.fromtimestamp(incident.first_seen, UTC)
+        verdict = (incident.verdict.upper(), COLOURS[incident.verdict])
+        out.print(Text.assemble(verdict, " ", (printable(headline(incident)), "bold")), soft_wrap=True)
+        for reason in incident.reasons:
+            out.print(f"  {printable(reason)}", soft_wrap=True)
+        out.print(f"  from {began:%Y-%m-%d %H:%M:%S} UTC, incident {incident.id}\n", style="dim")
+    if len(analysis.incidents) > SHOWN:
+        out.print(
+            f"And {len(analysis.incidents) - SHOWN:,} more: --json, --eve and --report have them all.\n"
+        )
+    if analysis.timeline:
+        from sentinel.cli.timeline_view import show_timeline
+
+        show_timeline(analysis.timeline)
+    if "connections" not in analysis.counts:
+        rows = [
+            (label, analysis.verdicts.get(label) or "none", f"{count:,}")
+            for label, count in analysis.predicted.most_common()
+        ]
+        out.print(table(["Class", "Verdict", "Rows"], rows))
+        if analysis.novel:
+            out.print(f"{counted(analysis.novel, 'row')} unlike anything in training.")
+    malicious = sum(incident.verdict is Verdict.MALICIOUS for incident in analysis.incidents)
+    if analysis.incidents:
+        out.print(f"{counted(len(analysis.incidents), 'incident')}, {malicious:,} malicious.")
+    elif "connections" in analysis.counts:
+        out.print("No incidents.")
+
+
+def headline(incident: Incident) -> str:
+    source = incident.src_ip if incident.sources == 1 else incident.node
+    by = f" by {source or incident.node or counted(incident.sources, 'source')}"
+    target = incident.dst_ip or (incident.src_ip and counted(incident.targets, "host"))
+    return incident.label + by + (f" on {target}" if target else "")
