@@ -1,6 +1,7 @@
 """Runs the extractors on batches of connections, and holds them to their contract."""
 
 import logging
+import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -15,6 +16,9 @@ from sentinel.errors import PluginError
 from sentinel.host import Host
 
 log = logging.getLogger(__name__)
+
+# Rows keep each column as an array of its own on purpose: joining them, as pandas advises, is a copy.
+warnings.filterwarnings("ignore", "DataFrame is highly fragmented", module="sentinel")
 
 SCORES = ("predicted", "confidence", "novel")
 

@@ -6,27 +6,40 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from sentinel.errors import SentinelError
 
 STDIN = Path("-")
+# The standard library's readers, unlike faster ones, give all the data before a cut in the stream.
+_COMPRESSIONS = {
+    ".gz": ("gzip", b"\x1f\x8b"),
+    ".bz2": ("bz2", b"BZh"),
+    ".xz": ("lzma", b"\xfd7zXZ"),
+    ".zst": ("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", b"\x28\xb5\x2f\xfd"),
+}
 
 
 @contextmanager
 def open_input(path: Path) -> Iterator[BinaryIO]:
     """The bytes of a file or of standard input, decompressed if its magic number says so."""
-    from xopen import xopen
-
     try:
-        descriptor = os.dup(sys.stdin.fileno()) if path == STDIN else os.open(path, os.O_RDONLY)
-        raw = os.fdopen(descriptor, "rb")
+        raw = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else path.open("rb")
     except OSError as error:
         raise SentinelError(f"Cannot read {path}: {error.strerror}.") from error
-    # Opened by descriptor, the file has no name for xopen to trust over its content.
-    with raw, xopen(raw, "rb", threads=0) as stream:
-        yield stream
+    with raw:
+        start = raw.peek(6)
+        module = next((module for module, magic in _COMPRESSIONS.values() if start.startswith(magic)), None)
+        with import_module(module).open(raw, "rb") if module else raw as stream:
+            yield stream
+
+
+def open_output(path: Path) -> BinaryIO:
+    """A file to write bytes to, compressed if its name says so."""
+    module, _ = _COMPRESSIONS.get(path.suffix.lower(), ("io", b""))
+    return cast(BinaryIO, import_module(module).open(path, "wb"))
 
 
 @contextmanager

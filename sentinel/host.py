@@ -33,8 +33,8 @@ class Host:
                 log.warning('The plugin "%s" was skipped: %s', plugin.name, plugin.error)
         components = {item.name: item for plugin in self.plugins for item in plugin.components}
         self._components = {name: item for name, item in components.items() if name not in disabled}
-        absent = [plugin.name for plugin in self.plugins if plugin.error or plugin.disabled]
-        self.settings: Settings = load_settings(config, overrides or {}, components, absent)
+        complete = not any(plugin.error or plugin.disabled for plugin in self.plugins)
+        self.settings: Settings = load_settings(config, overrides or {}, components, complete)
 
     def classes(self, kind: Any) -> dict[str, type[Any]]:
         """The classes of one kind of component, by name."""

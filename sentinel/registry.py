@@ -19,6 +19,8 @@ KINDS: dict[str, type[Component]] = {
     "sentinel_notifiers": Notifier,
     "sentinel_enforcers": Enforcer,
 }
+RESERVED = "plugins", "capture", "network", "incidents", "policy", "blocking", "watch"
+"""The host's own sections of the settings."""
 
 
 @dataclass
@@ -41,7 +43,7 @@ def load_plugins(disabled: Iterable[str] = (), extra: Mapping[str, object] | Non
         (Plugin(p.name, f"{p.dist.name} {p.dist.version}" if p.dist else ""), p.load) for p in points
     ]
     found += [(Plugin(name), _given(module)) for name, module in (extra or {}).items()]
-    owners: dict[str, str] = {}
+    owners = dict.fromkeys(RESERVED, "sentinel")
     for plugin, load in found:
         plugin.disabled = plugin.name in disabled
         if not plugin.disabled:

@@ -68,13 +68,20 @@ def load_settings(
     config: Path | None,
     overrides: Overrides,
     components: Mapping[str, type[Component]],
-    absent: Iterable[str],
+    complete: bool,
 ) -> Settings:
-    """The settings, with a dict for each component. Sections of `absent` plugins are passed over."""
+    """The settings, with a dict for each component. `complete` says that every plugin is loaded."""
     sections: dict[str, Any] = dict.fromkeys(components, (dict[str, Any], {}))
     model = create_model("Settings", __base__=Settings, **sections)
     file = _read_file(config)
-    _refuse_unknown([*file, *overrides], [*model.model_fields, *absent], "")
+    known = list(model.model_fields)
+    # A section that is no misspelling may belong to a plugin that is disabled or broken.
+    names = [
+        name
+        for name in [*file, *overrides]
+        if complete or difflib.get_close_matches(name, known, cutoff=0.75)
+    ]
+    _refuse_unknown(names, known, "")
     settings = _read(model, file, overrides)
     for name, component in components.items():
         _refuse_unknown(getattr(settings, name), _options(component), f"{name}.")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from sentinel.errors import SentinelError
-from sentinel.files import atomic_output
+from sentinel.files import atomic_output, open_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,8 +29,6 @@ def row_writer(path: Path, header: bool = True) -> Iterator[Callable[[pd.DataFra
 
     The name decides the format: `.parquet`; `.tsv`; else CSV. A further `.gz`, `.zst` or `.xz` compresses.
     """
-    from xopen import xopen
-
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if {".json", ".jsonl", ".xlsx", ".xls", ".arff", ".pcap", ".pcapng"} & set(suffixes[-1:]):
         raise SentinelError(f"Cannot write rows as {path.suffix}. Name the file .csv, .tsv or .parquet.")
@@ -39,7 +37,7 @@ def row_writer(path: Path, header: bool = True) -> Iterator[Callable[[pd.DataFra
         if suffixes[-1:] in ([".parquet"], [".pq"]):
             writer: _Parquet | _Csv = stack.enter_context(_Parquet(scratch))
         else:
-            file = stack.enter_context(xopen(scratch, "wb", threads=0)) if scratch else sys.stdout.buffer
+            file = stack.enter_context(open_output(scratch)) if scratch else sys.stdout.buffer
             writer = _Csv(file, "\t" if ".tsv" in suffixes[-2:] else ",", header)
         yield lambda frame: writer.write(_as_table(frame))
 

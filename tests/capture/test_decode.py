@@ -1,0 +1,135 @@
+import asyncio
+import shutil
+import struct
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
+from scapy.contrib.geneve import GENEVE
+from scapy.contrib.mpls import MPLS
+from scapy.layers import inet6
+from scapy.layers.dot11 import Dot11, Dot11QoS, RadioTap
+from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import IPv6
+from scapy.layers.l2 import ARP, GRE, LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Ether
+from scapy.layers.ppp import PPP, PPPoE
+from scapy.layers.vxlan import VXLAN
+
+import sentinel
+from sentinel.testing import Capture
+from tests.traffic import A6, B6, A, B, ends, frames_of, pcap, saved
+
+ETH = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+DATAGRAM = UDP(sport=4000, dport=53) / (b"x" * 21)
+INNER, INNER6 = IP(src=A, dst=B) / DATAGRAM, IPv6(src=A6, dst=B6) / DATAGRAM
+OUTER = IP(src="203.0.113.1", dst="203.0.113.2")
+WIFI = Dot11(type=2, subtype=8, FCfield=1) / Dot11QoS() / LLC() / SNAP()
+FABRIC_PATH = bytes(12) + b"\x89\x03\x00\x20" + bytes(ETH / INNER)
+needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+
+WRAPPINGS = {
+    "ethernet": (1, lambda ip: ETH / ip),
+    "padded": (1, lambda ip: bytes(ETH / ip) + bytes(40)),
+    "three vlans": (1, lambda ip: ETH / Dot1AD() / Dot1Q() / Dot1Q() / ip),
+    "mpls": (1, lambda ip: ETH / MPLS(s=0) / MPLS() / ip),
+    "pseudowire": (1, lambda ip: ETH / MPLS() / (bytes(4) + bytes(ETH / ip))),
+    "pppoe": (1, lambda ip: ETH / PPPoE() / PPP() / ip),
+    "ppp": (9, lambda ip: b"\xff\x03" + bytes(PPP() / ip)),
+    "raw": (101, lambda ip: ip),
+    "null": (0, lambda ip: b"\x1e\0\0\0" + bytes(ip)),
+    "cooked": (113, lambda ip: CookedLinux() / ip),
+    "cooked 2": (276, lambda ip: CookedLinuxV2() / ip),
+    "nflog": (239, lambda ip: bytes(4) + struct.pack("<HHB3xHH", 5, 10, 0, 4 + len(ip), 9) + bytes(ip)),
+    "wifi": (105, lambda ip: WIFI / ip),
+    "radiotap": (127, lambda ip: RadioTap() / WIFI / ip),
+    "gre": (1, lambda ip: ETH / OUTER / GRE(chksum_present=1, key_present=1) / ip),
+    "erspan 2": (1, lambda ip: ETH / OUTER / GRE(seqnum_present=1, proto=0x88BE) / ERSPAN_II() / ETH / ip),
+    "erspan 3": (1, lambda ip: ETH / OUTER / GRE(proto=0x22EB) / ERSPAN_III() / ETH / ip),
+    "vxlan": (1, lambda ip: ETH / OUTER / UDP(dport=4789) / VXLAN(flags=8) / ETH / ip),
+    "geneve": (1, lambda ip: ETH / OUTER / UDP(dport=6081) / GENEVE(proto=0x6558) / ETH / ip),
+    "four deep": (1, lambda ip: ETH / OUTER / OUTER / GRE() / IPv6(src=A6, dst=B6) / OUTER / ip),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPINGS)
+def test_every_wrapping_gives_the_inner_connection(name):
+    link, wrap = WRAPPINGS[name]
+    found = ends(pcap([wrap(INNER), wrap(INNER6)], link), "src_ip", "dst_ip", "dst_port", "src_bytes")
+    assert found == [(A, B, 53, 21), (A6, B6, 53, 21)]
+
+
+def test_ipv6_extension_headers_are_stepped_over_to_the_final_destination():
+    route = inet6.IPv6ExtHdrRouting(addresses=["2001:db8::7", B6])
+    headers = inet6.IPv6ExtHdrHopByHop() / route / inet6.IPv6ExtHdrFragment() / inet6.IPv6ExtHdrDestOpt()
+    frame = ETH / IPv6(src=A6, dst="2001:db8::6") / headers / DATAGRAM
+    assert ends(pcap([frame]), "dst_ip", "src_bytes") == [(B6, 21)]
+
+
+def test_what_only_looks_like_a_tunnel_is_an_ordinary_datagram():
+    frame = ETH / IP(src=A, dst=B) / UDP(sport=4000, dport=4789) / (b"\x08" + b"y" * 99)
+    assert ends(pcap([frame]), "src_ip", "dst_port", "src_bytes") == [(A, 4789, 100)]
+
+
+def test_a_handshake_inside_a_tunnel_verifies_nobody():
+    capture = Capture()
+    capture.tcp(A, B, 22).handshake().close()
+    wrapped = [ETH / OUTER / UDP(dport=4789) / VXLAN(flags=8) / frame for _, frame in frames_of(capture)]
+    assert ends(pcap(wrapped), "flag", "verified") == [("SF", False)]
+    assert ends(capture, "flag", "verified") == [("SF", True)]
+
+
+def test_sizes_survive_offload_and_a_short_snap_length():
+    syn = ETH / IP(src=A, dst=B) / TCP(seq=0, flags="S")
+    offloaded = ETH / IP(src=A, dst=B, len=0) / TCP(seq=1, flags="A") / bytes(100)
+    for snaplen in None, 50:
+        assert ends(pcap([syn, bytes(offloaded) + bytes(70_000)], snaplen=snaplen), "src_bytes") == [
+            (70_100,)
+        ]
+
+
+def test_unknown_and_runt_frames_are_counted_by_cause_and_skipped():
+    frames = [
+        *(ETH / INNER, b"runt", bytes(ETH / INNER)[:30], ETH / ARP(psrc=A, pdst=B, hwsrc=ETH.src)),
+        *(
+            ETH / IP(src=A, dst=B, proto=50),
+            ETH / IP(src=A, dst=B, ihl=3),
+            bytes(12) + b"\x12\x34" + bytes(50),
+        ),
+        ETH / OUTER / OUTER / OUTER / OUTER / OUTER / INNER,
+    ]
+    counts = Counter()
+    assert ends(pcap(frames), "src_ip", counts=counts) == [(A,)]
+    assert {name.removeprefix("skipped: "): n for name, n in (+counts).items()} == {
+        "packets": 8,
+        "connections": 1,
+        "headers cut short": 2,
+        "not IP": 1,
+        "not TCP, UDP or ICMP": 1,
+        "malformed headers": 1,
+        "unknown EtherType": 1,
+        "too many nested headers": 1,
+    }
+
+
+@needs_tshark
+def test_tshark_reads_a_link_type_that_the_decoder_lacks():
+    cisco_hdlc = b"\x0f\x00\x08\x00" + bytes(INNER)
+    assert ends(pcap([cisco_hdlc] * 100, link=104), "src_ip", "src_bytes") == [(A, 2100)]
+
+
+def test_without_tshark_such_frames_are_counted(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert sentinel.extract(saved(pcap([FABRIC_PATH]))).attrs["counts"]["skipped: unknown EtherType"] == 1
+
+
+@needs_tshark
+def test_the_api_works_in_a_thread_and_in_a_running_event_loop():
+    path = saved(pcap([FABRIC_PATH]))
+
+    async def in_loop():
+        return sentinel.extract(path)
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.submit(sentinel.extract, path).result().src_ip) == [A]
+    assert list(asyncio.run(in_loop()).src_ip) == [A]

@@ -1,0 +1,51 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scapy.layers.inet import IP, TCP, UDP, fragment
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, fragment6
+from scapy.layers.l2 import GRE
+
+from tests.traffic import A6, B6, A, B, ends, pcap
+
+DATAGRAM = UDP(sport=4000, dport=53) / bytes(3000)
+PIECES = {
+    4: fragment(IP(src=A, dst=B) / DATAGRAM, 800),
+    6: fragment6(IPv6(src=A6, dst=B6) / IPv6ExtHdrFragment() / DATAGRAM, 900),
+}
+
+
+@settings(max_examples=12)
+@given(st.sampled_from([4, 6]), st.permutations(range(4)), st.sampled_from([None, 1]))
+def test_fragments_in_any_order_make_one_datagram(version, order, batch):
+    data = pcap([PIECES[version][i] for i in order], link=101)
+    assert ends(data, "orig_packets", "src_bytes", "wrong_fragment", batch=batch) == [(1, 3000, 0)]
+
+
+def test_a_tcp_header_split_over_fragments_is_still_seen():
+    pieces = fragment(IP(src=A, dst=B) / TCP(dport=22, flags="S"), 8)
+    assert ends(pcap(pieces, link=101), "dst_port", "flag") == [(22, "S0")]
+
+
+def test_fragments_inside_a_fragmented_tunnel_are_joined():
+    outer = [
+        IP(src="203.0.113.1", dst="203.0.113.2", id=i) / GRE() / piece for i, piece in enumerate(PIECES[4])
+    ]
+    pieces = [piece for packet in outer for piece in fragment(packet, 400)]
+    assert ends(pcap(pieces, link=101), "src_ip", "src_bytes") == [(A, 3000)]
+
+
+def test_an_overlap_is_a_wrong_fragment():
+    first, *rest = PIECES[4]
+    assert ends(pcap([first, first, *rest], link=101), "src_bytes", "wrong_fragment") == [(3000, 1)]
+
+
+@pytest.mark.parametrize("count", [1, 700])
+def test_datagrams_that_never_complete_are_not_lost(count):
+    first, second = (bytes(piece) for piece in PIECES[4][:2])
+    frames = [first[:4] + i.to_bytes(2) + first[6:] for i in range(count)]
+    counts = Counter()
+    data = pcap([*frames, second[:4] + b"\xff\xff" + second[6:]], link=101)
+    assert ends(data, "orig_packets", counts=counts) == [(count,)]
+    assert counts["skipped: fragments without their first piece"] == 1

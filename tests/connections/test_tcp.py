@@ -1,0 +1,124 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scapy.layers.l2 import Dot1Q, Ether
+
+from sentinel.testing import Capture
+from tests.traffic import A, B, ends, frames_of, pcap, snapshots
+
+
+def talked(tcp):
+    return tcp.handshake().send(10).reply(20)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        (lambda t: t.syn(), ("S0", 0, 0)),
+        (lambda t: t.syn().wait(1).segment("S", seq=-1), ("S0", 0, 0)),
+        (lambda t: t.refused(), ("REJ", 0, 0)),
+        (lambda t: t.syn().reset(), ("RSTOS0", 0, 0)),
+        (lambda t: t.syn().segment("F"), ("SH", 0, 0)),
+        (lambda t: t.syn().segment("SA", by="server").segment("R"), ("RSTO", 0, 0)),
+        (lambda t: t.segment("SA", by="server").reset("server"), ("RSTRH", 0, 0)),
+        (lambda t: t.segment("SA", by="server").segment("FA", by="server"), ("SHR", 0, 0)),
+        (lambda t: t.segment("R"), ("OTH", 0, 0)),
+        (talked, ("S1", 10, 20)),
+        (lambda t: talked(t).close(), ("SF", 10, 20)),
+        (lambda t: talked(t).close().reset(), ("SF", 10, 20)),
+        (lambda t: talked(t).reset(), ("RSTO", 10, 20)),
+        (lambda t: talked(t).reset("server"), ("RSTR", 10, 20)),
+        (lambda t: t.reply(20).send(10), ("OTH", 10, 20)),
+        (lambda t: t.segment("A", 10).reply(20).close(), ("SF", 10, 20)),
+    ],
+)
+def test_states_and_bytes_are_zeeks(script, expected):
+    capture = Capture()
+    script(capture.tcp(A, B, 80))
+    assert ends(capture, "src_ip", "flag", "src_bytes", "dst_bytes") == [(A, *expected)]
+
+
+def test_both_fins_the_last_ack_and_a_repeated_fin_are_one_sf_row():
+    capture = Capture()
+    talked(capture.tcp(A, B, 80)).close().wait(2).segment("FA", by="server", seq=-1).segment("A")
+    assert ends(capture, "flag", "src_bytes", "dst_bytes") == [("SF", 10, 20)]
+
+
+@pytest.mark.parametrize(("by", "flag"), [("client", "S2"), ("server", "S3")])
+def test_two_fins_from_one_side_are_never_sf(by, flag):
+    capture = Capture()
+    talked(capture.tcp(A, B, 80)).segment("FA", by=by).segment("FA", by=by, seq=-1)
+    assert ends(capture, "flag") == [(flag,)]
+
+
+def test_a_long_connection_keeps_its_originator_in_every_report():
+    capture = Capture()
+    tcp = capture.tcp(A, B, 50000, sport=80).handshake()
+    for _ in range(10):
+        tcp.wait(200).reply(100)
+    rows = snapshots(capture)
+    assert list(rows.event) == ["start", *["update"] * (len(rows) - 2), "end"]
+    assert len(rows) > 10
+    assert set(rows.src_ip) == set(rows.sender_ip) == {A}
+
+
+def test_a_fresh_syn_on_a_closed_tuple_starts_a_row_owned_by_its_sender():
+    capture = Capture()
+    talked(capture.tcp(A, B, 2000, sport=3000)).close()
+    capture.tcp(B, A, 3000, sport=2000, at=0.5).handshake().send(7).close()
+    assert ends(capture, "src_ip", "flag", "src_bytes") == [(A, "SF", 10), (B, "SF", 7)]
+
+
+def test_different_vlan_tags_each_way_do_not_split_a_connection():
+    capture = Capture()
+    talked(capture.tcp(A, B, 80)).close()
+    packets = [Ether(frame) for _, frame in frames_of(capture)]
+    tagged = [Ether(src=p.src, dst=p.dst) / Dot1Q(vlan=1 + (p.payload.src == A)) / p.payload for p in packets]
+    assert ends(pcap(tagged), "flag") == [("SF",)]
+
+
+@given(st.integers(0, 6000), st.randoms(use_true_random=False))
+def test_loss_repeats_reordering_and_sequence_wrap_leave_the_bytes_right(before_wrap, rng):
+    capture = Capture()
+    tcp = capture.tcp(A, B, 80)
+    tcp.next_seq = {"client": 2**32 - 1 - before_wrap, "server": 2**32 - 1 - before_wrap // 2}
+    tcp.handshake().send(5000).reply(9000).close()
+    frames = [frame for _, frame in frames_of(capture)]
+    middle = [frame for frame in frames[3:-3] for _ in range(rng.randrange(3))]
+    rng.shuffle(middle)
+    assert ends(pcap(frames[:3] + middle + frames[-3:]), "flag", "src_bytes", "dst_bytes") == [
+        ("SF", 5000, 9000)
+    ]
+
+
+def test_a_stream_longer_than_the_sequence_space_is_counted_whole():
+    capture = Capture()
+    tcp = capture.tcp(A, B, 80).handshake()
+    for _ in range(5):
+        tcp.segment("A", 1, seq=10**9 - 1)
+    assert ends(capture, "src_bytes") == [(5 * 10**9,)]
+
+
+@pytest.mark.parametrize(
+    ("script", "verified"),
+    [
+        (lambda t: t.handshake(), True),
+        (lambda t: t.syn().segment("SA", by="server").segment("A", ack=12345), False),
+        (lambda t: t.syn().segment("SA", by="server").segment("A", ack=-1), False),
+        (lambda t: t.syn().segment("SA", by="server").reset(), False),
+        (lambda t: t.syn().segment("A").segment("PA", 50), False),
+        (lambda t: t.syn().segment("A").segment("A", by="server").segment("A"), False),
+        (lambda t: t.segment("SA", by="server").segment("A").send(5).reply(5), False),
+        (lambda t: t.send(10).reply(10).close(), False),
+    ],
+)
+def test_only_an_acknowledgement_of_the_servers_own_number_verifies(script, verified):
+    capture = Capture()
+    script(capture.tcp(A, B, 22))
+    assert ends(capture, "verified") == [(verified,)]
+
+
+def test_the_receiver_of_a_lone_syn_ack_is_the_originator_but_never_the_sender():
+    capture = Capture()
+    capture.tcp(A, B, 5000).segment("SA", by="server").segment("R")
+    assert ends(capture, "src_ip", "sender_ip", "receiver_ip") == [(A, B, A)]

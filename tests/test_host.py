@@ -1,0 +1,111 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import sentinel
+from sentinel import Column, Extractor, Host, Notifier, SentinelError
+from tests.plugins import plugin
+from tests.traffic import medley, saved
+
+
+@dataclass
+class Pager(Notifier):
+    name = "pager"
+    team: str = "nobody"
+    level: int = 1
+
+
+def extractor(function, column="extra"):
+    members = {
+        "name": "extra",
+        "columns": (Column(column, "A test"),),
+        "extract": lambda _, rows, __: function(rows),
+    }
+    return plugin(sentinel_extractors=[type("Extra", (Extractor,), members)])
+
+
+def test_flags_outrank_the_environment_which_outranks_the_file(monkeypatch):
+    Path("sentinel.toml").write_text(
+        "[incidents]\nidle = 1\nconfidence = 0.1\nmalicious_after = 11\n[pager]\nteam = 'ops'"
+    )
+    for name, value in {"INCIDENTS__IDLE": "2", "INCIDENTS__CONFIDENCE": "0.2", "PAGER__LEVEL": "7"}.items():
+        monkeypatch.setenv(f"SENTINEL_{name}", value)
+    host = Host(
+        {"incidents": {"idle": 3, "confidence": None}}, plugins={"p": plugin(sentinel_notifiers=[Pager])}
+    )
+    rules = host.settings.incidents
+    assert (rules.idle, rules.confidence, rules.malicious_after) == (3, 0.2, 11)
+    assert host.create(Notifier, "pager") == Pager("ops", 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[incident]\nidle = 1", 'Did you mean "incidents"'),
+        ("[incidents]\nidel = 1", 'Unknown setting "incidents.idel"'),
+        ("[eve]\npth = 'x'", 'Did you mean "path"'),
+        ("[network]\nhome = ['10.0.0.300/8']", 'Bad setting "network.home.0"'),
+        ("[[network.suppress]]", "give a source"),
+        ("idle = = 1", "Cannot read the settings"),
+    ],
+)
+def test_a_bad_setting_is_an_error_that_names_it(text, message):
+    Path("sentinel.toml").write_text(text)
+    with pytest.raises(SentinelError, match=message):
+        Host()
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (plugin(sentinel_notifiers=lambda: 1 / 0), "ZeroDivisionError"),
+        (plugin(sentinel_notifiers=lambda: Pager), "must return a list"),
+        (plugin(sentinel_notifiers=[Pager()]), "subclasses of sentinel.Notifier"),
+        (
+            plugin(sentinel_extractors=[type("Lazy", (Extractor,), {"name": "lazy"})]),
+            "lacks columns, extract",
+        ),
+        (
+            plugin(sentinel_notifiers=[type("Twin", (Notifier,), {"name": "eve"})]),
+            'taken by the plugin "actions"',
+        ),
+        (plugin(sentinel_notifiers=[type("Twin", (Notifier,), {"name": "policy"})]), "taken"),
+        (plugin(sentinel_notifier=[Pager]), "unknown hook"),
+        (type("Future", (), {"SENTINEL_API": 99}), "needs plugin API 99"),
+    ],
+)
+def test_a_broken_plugin_is_named_and_skipped(broken, cause, caplog):
+    host = Host(plugins={"broken": broken, "sound": plugin(sentinel_notifiers=[Pager])})
+    assert {"eve", "pager"} <= set(host.classes(Notifier))
+    (message,) = caplog.messages
+    assert '"broken"' in message and cause in message
+
+
+def test_a_disabled_plugin_is_not_loaded_and_its_settings_may_stay():
+    Path("sentinel.toml").write_text("[plugins]\ndisabled = ['actions', 'kdd']\n[eve]\npath = 'x'")
+    host = Host()
+    assert not host.classes(Notifier)
+    assert "flag" not in sentinel.extract(saved(medley(1, count=3)), host=host)
+
+
+def test_a_plugins_column_reaches_the_rows():
+    host = Host(plugins={"p": extractor(lambda rows: pd.DataFrame({"extra": rows.orig_bytes * 2}))})
+    rows = sentinel.extract(saved(medley(1, count=20)), host=host)
+    assert rows.extra.equals(rows.src_bytes * 2)
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (extractor(lambda rows: None), "not a DataFrame"),
+        (extractor(lambda rows: pd.DataFrame({"extra": [1]})), "returned 1 rows"),
+        (extractor(lambda rows: rows[["ts"]]), "left out the declared columns extra"),
+        (extractor(lambda rows: rows.nope), "AttributeError"),
+        (extractor(lambda rows: rows, column="count"), 'which "kdd" has already'),
+    ],
+)
+def test_an_extractor_that_breaks_its_contract_is_named(broken, cause):
+    with pytest.raises(SentinelError, match=f'"extra".*{cause}'):
+        sentinel.extract(saved(medley(1, count=3)), host=Host(plugins={"p": broken}))
