@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 MAX_BLOCKS = 10_000
 REVIEW = 10.0
 """Seconds between checks that no blocked address has become a gateway, say."""
+LIFTING = 2.0
+"""Seconds after a block's end in which the firewall may still have dropped packets."""
 ALERT_ONLY = "alert only"
 
 
@@ -200,7 +202,7 @@ class Responder:
             blocks = {
                 block.node: block for block in self._store.blocks() if kind_of(block.node) == self._kind
             }
-            self._freed |= {d.node: d.time for d in decisions if d.node in self.blocks}
+            self._freed |= {d.node: d.time + LIFTING for d in decisions if d.node in self.blocks}
             self.blocks, self._loaded = blocks, True
             self._enforce(list(blocks.values()))
         for decision in decisions:

@@ -50,7 +50,7 @@ def test_malicious_verdict_blocks_at_once_and_until_its_expiry(start):
     assert run.responder.quiet_until(ATTACKER) == math.inf
     run.responder.advance(601)
     assert run.blocks == {}
-    assert run.responder.quiet_until(ATTACKER) == 600
+    assert run.responder.quiet_until(ATTACKER) == 602
     assert [decision.status for decision in run.decisions] == [Status.BLOCKED, Status.TRUSTED]
     assert run.see(stage="ended", time=700) == "blocked for 10 min"
 

@@ -1,0 +1,46 @@
+"""A made-up scan through the pipeline, so that nothing is compiled or imported while real packets wait."""
+
+import struct
+from collections import Counter
+
+import numpy as np
+
+from sentinel.capture.frames import FRAME, Frames
+from sentinel.findings import Incident
+from sentinel.host import Host
+from sentinel.learning.model import Model
+from sentinel.pipeline import Judge, featurize
+
+PORTS = 64
+
+
+class Rehearsal:
+    """It is its own responder, which does nothing."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._batches = list(featurize(_scan(), host, Counter(), essential=()))
+
+    def __call__(self, model: Model) -> None:
+        judge = Judge(self._host, model, self, Counter())
+        for batch in self._batches:
+            judge.judge(batch)
+        judge.finish()
+
+    def respond(self, incident: Incident) -> None:
+        pass
+
+    def advance(self, now: float) -> None:
+        pass
+
+    def quiet_until(self, node: str) -> float:
+        return 0.0
+
+
+def _scan() -> list[Frames]:
+    headers = bytes(12) + bytes.fromhex("0800 45000028 00000000 40060000 c0000201 c0000202")
+    frames = [headers + struct.pack("!HHIIBBH4x", 40000, 1 + n, n, 0, 0x50, 2, 1024) for n in range(PORTS)]
+    size = len(frames[0])
+    index = np.array([(10**18 + n * 10**6, n * size, size, size, 1) for n in range(PORTS)], FRAME)
+    data = np.frombuffer(bytearray().join(frames), np.uint8)
+    return [Frames(data, index[:0], 10**18), Frames(data, index, 10**18 + 3 * 10**9)]
