@@ -1,0 +1,76 @@
+"""`sentinel evaluate`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sentinel.cli.learning_options import AsJson, LabelsPath, figure
+from sentinel.cli.table_options import with_table_options
+from sentinel.cli.terminal import console, print_json, progress, table
+from sentinel.tables.options import TableOptions
+from sentinel.text import counted
+
+app = typer.Typer()
+_WIDEST_MATRIX = 10
+
+
+@app.command()
+@with_table_options
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Captures or tables.")],
+    labels: LabelsPath = None,
+    as_json: AsJson = False,
+    *,
+    options: TableOptions,
+) -> None:
+    """Measure a model on labelled rows, beside the same learner with labels only."""
+    from sentinel.host import Host
+    from sentinel.learning import evaluation
+    from sentinel.learning.model import Model
+
+    host = Host()
+    with progress("Evaluating"):
+        result = evaluation.evaluate(
+            Model.load(model, host), inputs, host=host, labels=labels, options=options
+        )
+    if as_json:
+        print_json(result)
+    else:
+        _report(result)
+
+
+def _report(result: dict[str, Any]) -> None:
+    from sentinel.learning.metrics import HEADLINES
+
+    show = console().print
+    columns = {"Model": result} | ({"Labels only": result["labels_only"]} if result["labels_only"] else {})
+    rows = [
+        [title, *(figure(name, side[name]) for side in columns.values())] for name, title in HEADLINES.items()
+    ]
+    show(table(["", *columns], rows))
+    rates = "precision", "recall", "f1"
+    rows = [
+        [name, f"{each['rows']:,}", *(figure(rate, each[rate]) for rate in rates)]
+        for name, each in result["classes"].items()
+    ]
+    show(table(["Class", "Rows", *(HEADLINES[rate] for rate in rates)], rows))
+    names = list(result["classes"])
+    matrix = dict(zip(names, result["confusion"], strict=True))
+    if len(names) <= _WIDEST_MATRIX:
+        show(
+            table(["True \\ predicted", *names], [[n, *(f"{c:,}" for c in row)] for n, row in matrix.items()])
+        )
+    else:
+        cells = [[n, names[i], f"{c:,}"] for n, row in matrix.items() for i, c in enumerate(row) if c]
+        show(table(["True", "Predicted", "Rows"], cells))
+    summary = f"Scored {counted(result['rows'], 'labelled row')}."
+    if result["rows_in_training"] is None:
+        summary += " The model was trained with --no-baseline, so it keeps no record of its training rows."
+    else:
+        summary += (
+            f" {result['rows_in_training']:,} also occurred in training, "
+            f"{result['rows_labelled_in_training']:,} of them with a label."
+        )
+    show(summary, soft_wrap=True)

@@ -1,0 +1,181 @@
+"""Captures and tables as one stream of rows with their labels."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sentinel.capture.sources import is_capture
+from sentinel.connections.rows import IDENTITY
+from sentinel.contracts import Extractor
+from sentinel.errors import SentinelError
+from sentinel.host import Host
+from sentinel.kernels import Array
+from sentinel.tables import names
+from sentinel.tables.labels import LabelsFile
+from sentinel.tables.matching import Matcher
+from sentinel.tables.options import TableOptions
+from sentinel.tables.published import KDD_CLASS
+from sentinel.tables.read import read_table
+from sentinel.tables.sources import with_extracted
+from sentinel.tables.values import as_label, value_key
+from sentinel.text import counted
+
+log = logging.getLogger(__name__)
+Input = Path | str | pd.DataFrame
+Inputs = Input | Iterable[Input]
+
+
+@dataclass
+class Part:
+    """A table, or a batch of connections."""
+
+    rows: pd.DataFrame
+    labels: Array
+    """Text, or None where a row has no label."""
+    lines: Array
+    """The index of the line of the labels file that applies, or -1."""
+    asked: Array
+    """Whether that line names this row alone."""
+    numbers: Array
+    """The row's number in its table, from 1; 0 for a connection from a capture."""
+    file: str
+    label_column: str | None
+    extractors: list[type[Extractor]]
+    """Those whose features the rows have. None for a foreign table."""
+
+    @property
+    def connections(self) -> bool:
+        return self._ours and "community_id" in self.rows
+
+    @property
+    def snapshots(self) -> bool:
+        return self._ours and "event" in self.rows
+
+    @property
+    def _ours(self) -> bool:
+        return any(kind.source == "connections" for kind in self.extractors)
+
+
+def parts(
+    inputs: Inputs,
+    host: Host,
+    labels: Path | str | None,
+    options: TableOptions,
+    usual_column: str | None = None,
+) -> Iterator[Part]:
+    """The tables one by one, then the captures as one stream. Suppressed traffic is left out.
+
+    `usual_column` holds the labels of a table that has it, unless the options name another.
+    """
+    given = [inputs] if isinstance(inputs, Path | str | pd.DataFrame) else list(inputs)
+    if not given:
+        raise SentinelError("There is no input. Give a capture or a table.")
+    captures = [Path(item) for item in given if not isinstance(item, pd.DataFrame) and is_capture(Path(item))]
+    tables = [
+        (Path(f"frame{index}"), item) if isinstance(item, pd.DataFrame) else (Path(item), None)
+        for index, item in enumerate(given, 1)
+        if isinstance(item, pd.DataFrame) or Path(item) not in captures
+    ]
+    matcher = Matcher(LabelsFile(labels), [path for path, _ in tables]) if labels else None
+    labelled, columns, dropped = False, [], 0
+    for part in _read(tables, captures, host, matcher, options, usual_column):
+        labelled, columns = labelled or bool(part.label_column), list(part.rows)
+        if part.connections and host.settings.network.suppress:
+            dropped += _drop_suppressed(part, host)
+        yield part
+    if options.label_column and not labelled:
+        raise names.no_such_column(options.label_column, columns)
+    if matcher:
+        matcher.report_unused()
+    if dropped:
+        log.info("Left out %s that the network settings suppress.", counted(dropped, "row"))
+
+
+def _read(
+    tables: list[tuple[Path, pd.DataFrame | None]],
+    captures: list[Path],
+    host: Host,
+    matcher: Matcher | None,
+    options: TableOptions,
+    usual_column: str | None,
+) -> Iterator[Part]:
+    ours = [kind for kind in host.classes(Extractor).values() if kind.source == "connections"]
+    for path, frame in tables:
+        rows = (
+            read_table(path, options) if frame is None else frame.rename(columns=str).reset_index(drop=True)
+        )
+        if rows.empty:
+            log.warning("%s has no data rows.", path)
+            continue
+        wanted = options.label_column or (usual_column and names.find(rows.columns, usual_column))
+        column = names.label_column(list(rows), wanted)
+        labels = _labels(rows[column]) if column else np.full(len(rows), None)
+        rows, extractor = with_extracted(rows, host)
+        rows, extractors = (rows, [extractor]) if extractor else _as_connections(rows, ours)
+        lines, asked = _apply(matcher, rows, [path], True, labels, options)
+        yield Part(rows, labels, lines, asked, np.arange(1, len(rows) + 1), str(path), column, extractors)
+    if captures:
+        from sentinel.pipeline import snapshots
+
+        if matcher:
+            matcher.refuse_split(captures)
+        for rows in snapshots(captures, host):
+            labels = np.full(len(rows), None)
+            lines, asked = _apply(matcher, rows, captures, False, labels, options)
+            yield Part(rows, labels, lines, asked, np.zeros(len(rows), int), str(captures[0]), None, ours)
+
+
+def _as_connections(
+    rows: pd.DataFrame, extractors: list[type[Extractor]]
+) -> tuple[pd.DataFrame, list[type[Extractor]]]:
+    """If these are rows that sentinel wrote: with its own spelling of their columns, and their extractors."""
+    spelling = {names.key(column): column for column in rows}
+    present = [k for k in extractors if any(names.key(c.name) in spelling for c in k.columns)]
+    events = "event" in rows and rows["event"].isin(["start", "update", "end"]).all()
+    if not present or not (events or all(names.key(name) in spelling for name in IDENTITY)):
+        return rows, []
+    own = [*IDENTITY, "event", *(column.name for kind in present for column in kind.columns)]
+    return rows.rename(
+        columns={spelling[k]: name for name in own if (k := names.key(name)) in spelling}
+    ), present
+
+
+def _labels(column: pd.Series) -> Array:
+    codes, values = pd.factorize(column)
+    return np.array([*map(as_label, values.tolist()), None], object)[codes]
+
+
+def _apply(
+    matcher: Matcher | None,
+    rows: pd.DataFrame,
+    files: list[Path],
+    table: bool,
+    labels: Array,
+    options: TableOptions,
+) -> tuple[Array, Array]:
+    """Put the labels file's answers into `labels`, over a label column's. Returns `lines` and `asked`."""
+    lines, asked = np.full(len(rows), -1), np.zeros(len(rows), bool)
+    if matcher:
+        lines = matcher.match(rows, files, table)
+        answers = np.array([*(line.label for line in matcher.lines), None], object)[lines]
+        np.copyto(labels, answers, where=pd.notna(answers))
+        asked = np.array([*(line.single for line in matcher.lines), False])[lines]
+    if options.kdd_classes:
+        codes, values = pd.factorize(labels)
+        labels[:] = np.array([*(KDD_CLASS.get(value_key(name), name) for name in values), None], object)[
+            codes
+        ]
+    return lines, asked
+
+
+def _drop_suppressed(part: Part, host: Host) -> int:
+    from sentinel.response.network import suppressed
+
+    keep = ~suppressed(part.rows, part.labels, host.settings.network)
+    part.rows, part.labels, part.lines = part.rows[keep], part.labels[keep], part.lines[keep]
+    part.asked, part.numbers = part.asked[keep], part.numbers[keep]
+    return int((~keep).sum())

@@ -1,0 +1,159 @@
+"""Estimators that are not plain arrays: kept by their learner, or by skops.
+
+skops runs no code from a file, but it believes the arrays in it, and compiled code indexes with those
+unchecked. So only classes that predict in plain NumPy are loaded, and the few others after a check.
+"""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sentinel.contracts import Learner
+from sentinel.kernels import Array
+from sentinel.learning import archive
+from sentinel.learning.scorers import normalised
+
+_TREE = "sklearn.tree._tree.Tree"
+_SAFE_MODULES = (
+    "calibration decomposition._pca discriminant_analysis dummy ensemble._bagging ensemble._forest "
+    "ensemble._stacking ensemble._voting ensemble._weight_boosting feature_selection impute._base "
+    "kernel_approximation linear_model multiclass naive_bayes neural_network._multilayer_perceptron "
+    "neural_network._stochastic_optimizers pipeline preprocessing._data preprocessing._label "
+    "semi_supervised._self_training svm._classes tree._classes utils._bunch covariance "
+    "neighbors._classification"
+)
+_SAFE = tuple(f"sklearn.{module}." for module in _SAFE_MODULES.split())
+_PLAIN = ("builtins.", "numpy.", "collections.")
+"""Of these, skops loads only the types on its own list."""
+
+
+@dataclass
+class Opaque:
+    kind: ClassVar[str] = "opaque"
+    keeper: str
+    """Either "learner" or "skops"."""
+    data: bytes
+    estimator: Any = field(repr=False)
+
+    def check(self, width: int, classes: int) -> None:
+        if self.predict_proba(np.zeros((2, width), np.float32)).shape != (2, classes):
+            raise ValueError("the estimator does not give the classes")
+
+    def predict_proba(self, x: Array) -> Array:
+        return normalised(np.nan_to_num(np.asarray(self.estimator.predict_proba(x), float)).clip(0, 1))
+
+
+def libraries() -> dict[str, str]:
+    """What a model kept by skops is tied to."""
+    return {"scikit-learn": version("scikit-learn")}
+
+
+def pack(estimator: Any, learner: Learner) -> Opaque:
+    import skops.io
+
+    for part in _parts(estimator):
+        if hasattr(part, "_fit_X"):  # a search tree is compiled code's own array of indices
+            part.set_params(algorithm="brute").fit(part._fit_X, part.classes_[part._y])
+    data = skops.io.dumps(estimator)
+    return Opaque("skops", data, unpack(data, learner))
+
+
+def unpack(data: bytes, learner: Learner | None) -> Any:
+    """The estimator. Classes from the package of `learner`, which is installed code, are allowed too."""
+    import skops.io
+
+    own = () if learner is None else (type(learner).__module__.partition(".")[0] + ".",)
+    with archive.opened(io.BytesIO(data)) as content:
+        names = set(_named_types(json.loads(content.read("schema.json"))))
+    trusted = [name for name in names if name == _TREE or name.startswith(_SAFE + own)]
+    if refused := [name for name in names.difference(trusted) if not name.startswith(_PLAIN)]:
+        raise ValueError(f"it holds a {min(refused)}, which is not known to be safe to load")
+    estimator = skops.io.loads(data, trusted=trusted)
+    for part in _parts(estimator):
+        _check_trees(part)
+        if hasattr(part, "support_vectors_"):
+            _check_machine(part)
+        if hasattr(part, "_fit_X"):
+            part.set_params(algorithm="brute").fit(part._fit_X, part.classes_[part._y])
+    return estimator
+
+
+def _named_types(node: Any) -> Iterator[str]:
+    """Every type in a skops schema. Functions are refused: the file would choose their arguments."""
+    if isinstance(node, dict):
+        if "__loader__" in node:
+            if node["__loader__"] not in _LOADERS:
+                raise ValueError(f"it holds a {node['__loader__']}, which is not known to be safe to load")
+            yield f"{node['__module__']}.{node['__class__']}"
+        node = list(node.values())
+    if isinstance(node, list):
+        for item in node:
+            yield from _named_types(item)
+
+
+_LOADERS = {
+    f"{kind}Node"
+    for kind in (
+        *("Object", "Tree", "Dict", "List", "Set", "Tuple", "Json", "Type", "Slice", "Bytes", "Cached"),
+        *("NdArray", "MaskedArray", "DType", "RandomState", "RandomGenerator"),
+    )
+}
+
+
+def _parts(root: Any) -> Iterator[Any]:
+    """Every object inside an estimator."""
+    seen, waiting = set(), [root]
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen or isinstance(part, type):
+            continue
+        seen.add(id(part))
+        if isinstance(part, dict):
+            waiting += part.values()
+        elif isinstance(part, list | tuple | set):
+            waiting += part
+        elif isinstance(part, np.ndarray):
+            waiting += part.ravel().tolist() if part.dtype == object else []
+        elif hasattr(part, "__dict__"):
+            yield part
+            waiting += vars(part).values()
+
+
+def _check_trees(owner: Any) -> None:
+    """Its owner checks the width of the input against `n_features_in_`, so that bounds a tree's columns."""
+    if (tree := getattr(owner, "tree_", None)) is None:
+        return
+    if f"{type(tree).__module__}.{type(tree).__name__}" != _TREE or not 0 < tree.node_count == tree.capacity:
+        raise ValueError("a tree is malformed")
+    split = tree.children_left != -1
+    children = np.column_stack([tree.children_left, tree.children_right])[split]
+    if not ((children > np.flatnonzero(split)[:, None]) & (children < tree.node_count)).all():
+        raise ValueError("a tree leads outside its arrays")
+    if not ((tree.feature[split] >= 0) & (tree.feature[split] < owner.n_features_in_)).all():
+        raise ValueError("a tree reads a column that is not there")
+
+
+def _check_machine(svm: Any) -> None:
+    """libsvm takes the size of each of these arrays from another."""
+    classes, (vectors, width) = len(svm._n_support), svm.support_vectors_.shape
+    pairs = (classes * (classes - 1) // 2,)
+    if not (
+        type(svm).__name__ in ("SVC", "NuSVC")
+        and "_impl" not in vars(svm)
+        and svm.kernel in ("linear", "poly", "rbf", "sigmoid")
+        and svm._sparse is False
+        and classes > 1
+        and (svm._n_support >= 0).all()
+        and svm._n_support.sum() == len(svm.support_) == vectors
+        and width == svm.n_features_in_
+        and svm._dual_coef_.shape == (classes - 1, vectors)
+        and svm._intercept_.shape == pairs
+        and svm._probA.shape == svm._probB.shape
+        and (svm._probA.shape == pairs or not hasattr(svm, "predict_proba"))
+    ):
+        raise ValueError("a support vector machine is malformed")

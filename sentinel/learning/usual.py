@@ -1,0 +1,43 @@
+"""Teaches a fitted model what usual traffic looks like: typical values for reasons, and novelty."""
+
+import numpy as np
+import pandas as pd
+
+from sentinel.kernels import Array
+from sentinel.learning.model import Model
+from sentinel.learning.novelty import Novelty
+from sentinel.learning.preparation import Preparation
+
+_ROWS = 100_000
+
+
+def learn_usual(model: Model, rows: pd.DataFrame, y: Array, budget: float, taught_itself: bool) -> None:
+    """Usual rows are those labelled, or else predicted, as a trusted class."""
+    seed = model.manifest.seed
+    if len(rows) > _ROWS:
+        chosen = np.sort(np.random.default_rng(seed).choice(len(rows), _ROWS, replace=False))
+        rows, y = rows.iloc[chosen], y[chosen]
+    probabilities = model.probabilities(rows)
+    trusted = model.trusted[np.where(y < 0, probabilities.argmax(axis=1), y)]
+    # A model is too sure of the rows to whose labels, or pseudo-labels, it was fitted.
+    trust = None if taught_itself else np.where(y < 0, model.trust(probabilities), np.nan)
+    model.novelty = Novelty.fit(model.one_hot.transform(rows), trusted, budget, seed, trust)
+    usual = typical(rows[trusted] if trusted.any() else rows, model.preparation)
+    changes = {"usual": usual, "novelty_budget": budget if model.novelty else 0}
+    model.manifest = model.manifest.model_copy(update=changes)
+
+
+def typical(rows: pd.DataFrame, preparation: Preparation) -> dict[str, float | str | None]:
+    """Each feature's median or commonest value, and None if it is mostly missing."""
+    raw = np.concatenate([block for _, block in preparation.blocks(rows)], axis=1)
+    usual: dict[str, float | str | None] = {}
+    for feature, values in zip(preparation.features, raw, strict=True):
+        finite = values[np.isfinite(values)]
+        if feature.categories is not None:
+            commonest = rows[feature.name][values == np.bincount(values.astype(int)).argmax()].iloc[0]
+            usual[feature.name] = None if pd.isna(commonest) else str(commonest)
+        elif len(finite) * 2 >= len(values):
+            usual[feature.name] = float(np.quantile(finite, 0.5, method="lower"))
+        else:
+            usual[feature.name] = None
+    return usual

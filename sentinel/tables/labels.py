@@ -1,0 +1,129 @@
+"""The labels file: reading it, and adding lines without disturbing the user's."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sentinel.errors import SentinelError
+from sentinel.files import atomic_output
+from sentinel.tables.delimited import SEPARATORS, Record, records
+from sentinel.tables.names import find, key, quoted
+from sentinel.tables.read import decode, read_bytes, reading
+from sentinel.tables.selectors import SELECTORS, Line, parse_lines
+from sentinel.tables.values import is_number
+from sentinel.text import printable
+
+
+class LabelsFile:
+    """A CSV file with a `label` column and selector columns."""
+
+    def __init__(self, path: Path | str, missing_ok: bool = False) -> None:
+        self.path = Path(path)
+        self._missing_ok = missing_ok
+        self._added: list[str] = []
+        self._load()
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(line.label for line in self.lines if line.label))
+
+    def append(self, lines: Sequence[Mapping[str, object]]) -> None:
+        """Save these lines after the others. Columns that the file lacks are added at the right."""
+        self._load()  # the user may have edited the file meanwhile
+        ending = "\r\n" if "\r\n" in self._text else "\n"
+        header = self._header.cells if self._header else []
+        wanted = dict.fromkeys([*(name for line in lines for name in line), "label"])
+        new = [name for name in wanted if not find(header, name)]
+        text = self._widened(new) if self._header else self._separator.join(new)
+        header = [*header, *new]
+        places = {name: header.index(find(header, name) or name) for name in wanted}
+        stream = io.StringIO()
+        writer = csv.writer(stream, delimiter=self._separator, lineterminator=ending)
+        for line in lines:
+            cells = {places[name]: _cell(value) for name, value in line.items()}
+            writer.writerow([cells.get(place, "") for place in range(len(header))])
+        self._save(text + ("" if text.endswith(("\n", "\r")) else ending) + stream.getvalue())
+        self._added.append(stream.getvalue())
+
+    def undo(self) -> None:
+        """Take back the last `append`."""
+        self._load()
+        added = self._added.pop()
+        if not self._text.endswith(added):
+            raise SentinelError(f"{self.path} has changed since that answer. Correct the line in the file.")
+        self._save(self._text.removesuffix(added))
+
+    def _load(self) -> None:
+        data = b"" if self._missing_ok and not self.path.exists() else read_bytes(self.path)
+        self._mark = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
+        self._separator = ","
+        self._header: Record | None = None
+        self._rows: list[Record] = []
+        self.lines: list[Line] = []
+        with reading(self.path):
+            self._text = decode(data, "utf-8")
+            if self._text.strip() or not self._missing_ok:
+                self._parse()
+
+    def _parse(self) -> None:
+        found = [
+            (sum(bool(find(row.cells, name)) for name in SELECTORS), separator, row)
+            for separator in SEPARATORS
+            for row in records(self._text[:20_000], separator)
+            if "label" in map(key, row.cells)
+        ]
+        if not found:
+            cause = 'it has no column "label"' if self._text.strip() else "it is empty"
+            raise SentinelError(f'{cause}. A labels file is UTF-8 CSV with a header such as "src_ip,label".')
+        selectors, self._separator, header = max(found, key=lambda item: item[0])
+        if not selectors:
+            raise SentinelError(
+                f"none of its columns says what is labelled. Name one of {quoted(SELECTORS, 9)}."
+            )
+        self._header = header
+        self._rows = [
+            row
+            for row in records(self._text, self._separator)
+            if row.start > header.start and not row.cells[0].startswith(("#", "```"))
+        ]
+        places = {n: header.cells.index(c) for n in [*SELECTORS, "label"] if (c := find(header.cells, n))}
+        cells = {}
+        for row in self._rows:
+            if any(row.cells[len(header.cells) :]):
+                raise SentinelError(f"line {row.line} has more cells than the header. Quote a cell's commas.")
+            padded = row.cells + [""] * len(header.cells)
+            if any("\n" in padded[place] for place in places.values()) or self._unclosed(row):
+                raise SentinelError(f"line {row.line} has a line break in a cell. Check its quotes.")
+            if row.cells != header.cells:
+                cells[row.line] = {name: padded[place] for name, place in places.items()}
+        self.lines = parse_lines(cells)
+
+    def _unclosed(self, row: Record) -> bool:
+        return any("\n" in cell for cell in row.cells) and self._text.count('"', row.start, row.end) % 2 == 1
+
+    def _widened(self, new: list[str]) -> str:
+        """The text with more columns. Each line is kept as it is, and only grows at its end."""
+        if not new or not self._header:
+            return self._text
+        parts, done = [], 0
+        for row in self._header, *self._rows:
+            end = row.start + len(self._text[row.start : row.end].rstrip("\r\n"))
+            more = (
+                new if row is self._header else [""] * (len(self._header.cells) + len(new) - len(row.cells))
+            )
+            parts += [self._text[done:end], *(self._separator + cell for cell in more)]
+            done = end
+        return "".join(parts) + self._text[done:]
+
+    def _save(self, text: str) -> None:
+        with atomic_output(self.path) as scratch:
+            scratch.write_bytes((self._mark + text).encode())
+        self._load()
+
+
+def _cell(value: object) -> str:
+    """Text that a spreadsheet shows and never runs. Reading the file takes the apostrophe off again."""
+    text = "" if value is None or value != value else printable(value)
+    return f"'{text}" if re.match(r"\s*[=+\-@#]", text) and not is_number(text) else text

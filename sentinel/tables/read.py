@@ -1,0 +1,118 @@
+"""Reads a table of any format, known by its content."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from sentinel.errors import SentinelError
+from sentinel.files import open_input
+from sentinel.tables import dialects
+from sentinel.tables.delimited import read_delimited
+from sentinel.tables.names import key, label_column
+from sentinel.tables.options import DEFAULTS, TableOptions
+from sentinel.tables.values import typed
+
+log = logging.getLogger(__name__)
+
+
+def read_table(path: Path | str, options: TableOptions = DEFAULTS) -> pd.DataFrame:
+    """The data rows of a table, in order. Columns of numbers are numeric; labels keep their spelling."""
+    path = Path(path)
+    data = read_bytes(path)
+    with reading(path):
+        return parse_table(data, options)
+
+
+def parse_table(data: bytes, options: TableOptions = DEFAULTS) -> pd.DataFrame:
+    """As `read_table`, from uncompressed bytes. An error gives only its cause."""
+    if data.startswith(b"PAR1"):
+        return _read_parquet(data)
+    names, columns = _read_cells(decode(data, options.encoding), options)
+    if names is None:
+        names = _unique([""] * len(columns))
+        log.info("The table has no header, so its columns are column1 to column%d.", len(columns))
+    cells = {
+        unique: column
+        for name, unique, column in zip(names, _unique(names), columns, strict=True)
+        if name or any(cell and cell.strip() for cell in column.unique().to_pylist())
+    }
+    # Labels and nodes are names: "007" is not 7.
+    keep = [
+        label_column(list(cells), options.label_column),
+        *(n for n in cells if key(n) in ("node", "nodeid")),
+    ]
+    frame: pd.DataFrame = pa.table(typed(cells, keep, options.decimal)).to_pandas(split_blocks=True)
+    return frame
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with open_input(path) as stream:
+            return stream.read()
+    except SentinelError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise SentinelError(f"Cannot read {path}: it is damaged or cut short ({error}).") from error
+
+
+def decode(data: bytes, encoding: str) -> str:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise SentinelError("it is a workbook or an archive. Save the table in it as CSV.")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise SentinelError(
+            f"it is not text in the {encoding} encoding ({error}). "
+            "Save it as UTF-8, or name a table's encoding with --encoding."
+        ) from error
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Put the file's name before a cause that was found inside it."""
+    try:
+        yield
+    except (SentinelError, pa.ArrowException, OSError, RecursionError, UnicodeError) as error:
+        raise SentinelError(f"Cannot read {path}: {error}") from error
+
+
+def _read_cells(text: str, options: TableOptions) -> tuple[list[str] | None, list[Any]]:
+    if dialects.ARFF.match(text):
+        return dialects.read_arff(text)
+    if dialects.ZEEK.match(text):
+        return dialects.read_zeek(text)
+    if dialects.JSON.match(text):
+        return dialects.read_json(text)
+    if text.count("\0", 0, 200) > 20:
+        raise SentinelError("it is neither a capture nor a table in the UTF-8 encoding.")
+    return read_delimited(text, options.columns)
+
+
+def _read_parquet(data: bytes) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
+    columns = [
+        column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column for column in table.columns
+    ]
+    frame: pd.DataFrame = pa.table(columns, names=_unique(table.column_names)).to_pandas(split_blocks=True)
+    return frame
+
+
+def _unique(names: Sequence[str]) -> list[str]:
+    """A name for every column. A repeated one gets ".1", as pandas would have saved it."""
+    seen: Counter[str] = Counter()
+    result = []
+    for position, name in enumerate(names, 1):
+        name = unique = name.strip() or f"column{position}"
+        while unique in result:
+            seen[name] += 1
+            unique = f"{name}.{seen[name]}"
+        result.append(unique)
+    return result

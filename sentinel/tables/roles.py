@@ -1,0 +1,68 @@
+"""Which of a foreign table's columns are worth learning."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sentinel.tables.names import ALIASES, LABELS, key
+from sentinel.tables.values import is_gap, looks_numeric
+
+_BY_NAME = {
+    "row id": "id uid flowid rowid row rownumber index indexlevel0 no unnamed0 pkseqid communityid "
+    "node nodeid iteration tunnelparents",
+    "address": " ".join([*ALIASES["src_ip"], *ALIASES["dst_ip"], "ip mac smac dmac srcmac dstmac"]),
+    "source port": " ".join(ALIASES["src_port"]),
+    "timestamp": " ".join([*ALIASES["ts"], "ts date ltime endtime lasttime firstseen lastseen"]),
+    "another target": " ".join([*LABELS, "attemptedcategory detailedlabel attacklabel subcategory category"]),
+    "not known when scoring": "difficulty difficultylevel predicted confidence novel",
+}
+_REASONS = {name: reason for reason, names in _BY_NAME.items() for name in names.split()}
+_BY_CONTENT = {
+    "address": re.compile(
+        r"(\d{1,3}\.){3}\d{1,3}(:\d+)?|([\da-f]{0,4}:){3,7}[\da-f.]*|[\da-f:]*::[\da-f:]*", re.I
+    ),
+    "timestamp": re.compile(
+        r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{4}|\d\d?:\d\d\b).*", re.I
+    ),
+}
+_ENOUGH = 20
+"""With fewer rows, a pattern may be chance."""
+
+
+def why_not_a_feature(column: pd.Series, labels: pd.Series) -> str | None:
+    """The reason to leave this column out. `labels` is missing where a row has none."""
+    name = str(column.name)
+    if reason := _REASONS.get(key(name)):
+        return reason
+    present = column.dropna()
+    if present.empty:
+        return "empty"
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return "timestamp"
+    if pd.api.types.is_numeric_dtype(column):
+        return _why_not_numbers(name, present.to_numpy(np.float64))
+    if not pd.api.types.is_scalar(present.iloc[0]):
+        return "lists"
+    sample = [str(value) for value in present.iloc[:: len(present) // 200 + 1] if not is_gap(str(value))]
+    for reason, pattern in _BY_CONTENT.items():
+        if sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample) * 0.8:
+            return reason
+    if sum(map(looks_numeric, sample)) > len(sample) / 2:
+        return None  # numbers with a flaw, which preparation names
+    if len(present) >= _ENOUGH and present.nunique() > len(present) * 0.9:
+        return "row id or free text"
+    # Filled in exactly where the label is: whoever labelled the rows wrote it.
+    if labels.isna().any() and labels.notna().any() and column.notna().equals(labels.notna()):
+        return "another target"
+    return None
+
+
+def _why_not_numbers(name: str, values: np.ndarray) -> str | None:
+    if len(values) >= _ENOUGH and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return "row id"
+    if re.search(r"time|date|seen|(^|[\W_])ts$", name, re.I):
+        for unit in 1, 1e3, 1e6, 1e9:
+            if values.min() > 6e8 * unit and values.max() < 4e9 * unit:
+                return "timestamp"
+    return None

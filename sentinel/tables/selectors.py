@@ -1,0 +1,128 @@
+"""What each line of a labels file selects."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from ipaddress import IPv4Network, IPv6Network, ip_network
+
+import pandas as pd
+
+from sentinel.errors import SentinelError
+from sentinel.tables.times import epoch_seconds
+from sentinel.tables.values import as_label, fold, is_number
+
+SELECTORS = "row", "file", "community_id", "ts", "src_ip", "dst_ip", "dst_port", "start", "end"
+Network = IPv4Network | IPv6Network
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    label: str | None
+    row: int | None
+    file: str | None
+    community_id: str | None
+    src_ip: Network | None
+    dst_ip: Network | None
+    dst_port: int | None
+    start: float
+    end: float
+    """Both are included. `ts` gives a span as short as its digits allow."""
+
+    @property
+    def single(self) -> bool:
+        """Whether it names one row or connection."""
+        return bool(self.row or self.community_id)
+
+    @property
+    def timed(self) -> bool:
+        return math.isfinite(self.start) or math.isfinite(self.end)
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """Where lines overlap, the highest wins: the most specific, then the last."""
+        if self.row or (self.community_id and self.timed):
+            return 2, self.number
+        ranges = [network for network in (self.src_ip, self.dst_ip) if network and network.prefixlen]
+        selectors = len(ranges) + (self.dst_port is not None) + self.timed + bool(self.file)
+        narrowness = sum(network.prefixlen / network.max_prefixlen for network in ranges)
+        return self.single, selectors, narrowness, self.start - self.end, self.number
+
+
+def parse_lines(cells: Mapping[int, Mapping[str, str]]) -> list[Line]:
+    """From the text of each selector, by line number."""
+    times = [line.get(name, "") for line in cells.values() for name in ("ts", "start", "end")]
+    seconds = dict(zip(times, epoch_seconds(pd.Series(times, dtype=str), "a time column"), strict=True))
+    lines = []
+    for number, line in cells.items():
+        try:
+            lines.append(_line(number, {n: _unquoted(text) for n, text in line.items() if text}, seconds))
+        except ValueError as error:
+            raise SentinelError(f"line {number}: {error}.") from error
+    return lines
+
+
+def _line(number: int, cells: dict[str, str], seconds: dict[str, float]) -> Line:
+    start, end = -math.inf, math.inf
+    if "ts" in cells:
+        slack = _last_digit(cells["ts"], seconds[cells["ts"]])
+        start, end = seconds[cells["ts"]] - slack, seconds[cells["ts"]] + slack
+    if "start" in cells:
+        start = seconds[cells["start"]]
+    if "end" in cells:
+        whole_day = ":" not in cells["end"] and not is_number(cells["end"])
+        end = seconds[cells["end"]] + (_DAY - 1e-6 if whole_day else 0)
+    if start > end:
+        raise ValueError("its start is after its end")
+    return Line(
+        number,
+        as_label(cells.get("label")),
+        _whole(cells, "row", 1, 2**62),
+        cells.get("file"),
+        cells.get("community_id"),
+        _network(cells, "src_ip"),
+        _network(cells, "dst_ip"),
+        _whole(cells, "dst_port", 0, 65_535),
+        start,
+        end,
+    )
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"^'(?=[=+\-@#])", "", text)
+
+
+def _last_digit(text: str, seconds: float) -> float:
+    """How far off a time may be, since a spreadsheet rounds what it saves."""
+    if is_number(text):
+        written = Decimal(fold(text).replace(",", "."))
+        step = 10.0 ** int(written.as_tuple().exponent) * (seconds / float(written) if written else 1)
+    else:
+        fraction = re.search(r":\d\d[.,](\d+)", text)
+        step = 10.0 ** -len(fraction[1]) if fraction else 1
+    return max(step, 1.5e-6)
+
+
+def _whole(cells: dict[str, str], name: str, least: int, most: int) -> int | None:
+    if cells.get(name, "*").lower() in ("*", "any") and (name != "row" or name not in cells):
+        return None
+    text = fold(cells[name])
+    if re.fullmatch(r"[1-9]\d{0,2}([,. ]\d{3})+", text):  # a whole number has no decimal mark
+        text = re.sub(r"\D", "", text)
+    if re.fullmatch(r"\d+([.,]\d*)?(e\+?\d\d?)?", text):
+        value = Decimal(text.replace(",", "."))
+        if least <= value <= most and value == int(value):
+            return int(value)
+    bounds = f"from {least}" + (f" to {most}" if name == "dst_port" else "")
+    raise ValueError(f'{name} is "{cells[name]}", not a whole number {bounds}')
+
+
+def _network(cells: dict[str, str], name: str) -> Network | None:
+    text = fold(cells.get(name, "*"))
+    try:
+        return None if text in ("*", "any") else ip_network(text.strip("[]"), strict=False)
+    except ValueError:
+        raise ValueError(f'{name} is "{cells[name]}", not an address or a range like 10.0.0.0/24') from None

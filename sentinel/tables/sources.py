@@ -1,0 +1,34 @@
+"""Tables that are an extractor's source, such as node telemetry."""
+
+import pandas as pd
+
+from sentinel.contracts import Extractor
+from sentinel.errors import PluginError, SentinelError
+from sentinel.host import Host
+from sentinel.tables.names import key, quoted
+
+
+def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[Extractor] | None]:
+    """The rows with the declared columns of the extractor that accepts them, and that extractor.
+
+    Its features are then what is learnt and scored. A declared column replaces one of the same name.
+    """
+    takers = {
+        name: extractor
+        for name, kind in host.classes(Extractor).items()
+        if kind.source == "table" and (extractor := host.create(Extractor, name)).accepts(list(rows))
+    }
+    if not takers:
+        return rows, None
+    if len(takers) > 1:
+        raise SentinelError(f"The extractors {quoted(takers)} each accept this table. Disable all but one.")
+    ((name, extractor),) = takers.items()
+    declared = [column.name for column in extractor.columns]
+    try:
+        added = extractor.extract(rows.copy(deep=False), None)[declared].set_axis(rows.index)
+    except SentinelError:
+        raise
+    except Exception as error:
+        raise PluginError(f'The extractor "{name}" failed on this table: {error!r}') from error
+    replaced = [column for column in rows if key(str(column)) in map(key, declared)]
+    return pd.concat([rows.drop(columns=replaced), added], axis=1), type(extractor)
