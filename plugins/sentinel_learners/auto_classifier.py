@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sentinel.kernels import Array
 from sentinel_learners.auto_teacher import Teacher
@@ -30,15 +30,11 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.leaves = leaves
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         x, self.classes_, codes = checked_input(self, X, y)
-        weight = np.ones(len(x)) if sample_weight is None else check_array(sample_weight, ensure_2d=False)
-        check_consistent_length(x, weight)
-        if weight.ndim > 1 or (weight <= 0).any():
-            raise ValueError("sample_weight needs one number above zero for each row.")
         rng, known = np.random.default_rng(self.random_state), codes != UNLABELLED
         others = x[rng.permutation(np.flatnonzero(~known))[:UNLABELLED_ROWS]]
-        labelled, codes, weight = _merged(x[known], codes[known], weight[known])
+        labelled, codes, weight = _merged(x[known], codes[known])
 
         teacher = Teacher(labelled, codes, weight, others, rng)
         blends = _blends(np.concatenate([labelled, others]), _FEWEST_LESSONS - len(others), rng)
@@ -74,14 +70,11 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[best]
 
 
-def _merged(x: Array, y: Array, weight: Array) -> tuple[Array, Array, Array]:
-    """Each labelled row once. Where copies disagree, each label is weighted by its share of them."""
+def _merged(x: Array, y: Array) -> tuple[Array, Array, Array]:
+    """Each labelled row once, weighing the root of its copies. Labels that disagree share the weight."""
     kind = distinct_rows(x)[1]
-    _, first, pair = np.unique(kind * (y.max() + 1) + y, return_index=True, return_inverse=True)
-    heaviest = np.zeros(len(x))
-    np.maximum.at(heaviest, kind, weight)
-    share = np.bincount(pair, weight) / np.bincount(kind, weight)[kind[first]]
-    return x[first], y[first], share * heaviest[kind[first]]
+    _, first, copies = np.unique(kind * (y.max() + 1) + y, return_index=True, return_counts=True)
+    return x[first], y[first], copies / np.sqrt(np.bincount(kind)[kind[first]])
 
 
 def _blends(x: Array, count: int, rng: np.random.Generator) -> Array:

@@ -63,7 +63,8 @@ class Teacher:
             (0.73, Process(rows, targets, sharp, noise=0.003)),
             (0.27, Process(rows, targets, broad, noise=0.01)),
         ]
-        self._sharpness = _calibrate(sum(share * one.held_out for share, one in self._processes), y)
+        held_out = np.sum([share * one.held_out for share, one in self._processes], axis=0)
+        self._sharpness = _calibrate(held_out, y)
 
     def probabilities(self, x: Array) -> Array:
         rows = self._views(x)

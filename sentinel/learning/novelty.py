@@ -151,7 +151,7 @@ class Novelty:
 
 
 def _floats(values: Array) -> Array:
-    return np.require(values, np.float32, "CW")
+    return np.require(values, np.float32, ["C", "W"])
 
 
 def _measure(x: Array, rows: Array, clusters: tuple[Array, Array, Array], enough: Array) -> Array:

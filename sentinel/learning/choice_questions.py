@@ -1,0 +1,177 @@
+"""Chosen rows as questions that a person can answer, and the answers as lines of a labels file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sentinel.contracts import Learner
+from sentinel.findings import Verdict
+from sentinel.host import Host
+from sentinel.kernels import Array
+from sentinel.learning import choice_pool
+from sentinel.learning.choice import Choice, Chooser, Why
+from sentinel.learning.classes import class_key, encode, verdict_of
+from sentinel.learning.dataset import Dataset
+from sentinel.learning.explanation import Driver
+from sentinel.learning.model import Model
+from sentinel.learning.preparation import Preparation
+from sentinel.learning.training import require_classes
+from sentinel.learning.usual import typical
+from sentinel.starter import MODEL
+from sentinel.tables.names import find
+from sentinel.tables.times import epoch_seconds
+
+_STANDING_OUT = 5
+_SUMMARY = "protocol_type", "service", "flag", "duration", "src_bytes", "dst_bytes"
+
+
+@dataclass(frozen=True)
+class Question:
+    row: int
+    """Its position in the pool."""
+    selector: dict[str, object]
+    """What names it in a labels file."""
+    heading: str
+    summary: str
+    unusual: list[Driver]
+    alike: int
+    why: str
+    guess: str | None
+
+    def line(self, label: str | None) -> dict[str, object]:
+        unusual = (f"{name} {shown(value)} (usually {shown(usual)})" for name, value, usual in self.unusual)
+        return self.selector | {
+            "label": label,
+            "info_what": ", ".join(filter(None, [self.heading, self.summary])),
+            "info_stands_out": ", ".join(unusual),
+            "info_rows_like_it": self.alike,
+            "info_why": self.why,
+            "info_guess": self.guess,
+        }
+
+
+class Questions:
+    """Asks about `data`, and learns from the answers. The alarms of `model` are asked about first."""
+
+    def __init__(self, data: Dataset, learner: Learner, model: Model | None = None, seed: int = 0) -> None:
+        self._data, self._model = data, model
+        some = data.rows.iloc[:: len(data.rows) // choice_pool.UNLABELLED_ROWS + 1]
+        self._preparation = Preparation.fit(some, data.features, "onehot", data.categorical)
+        self._kept, copies = choice_pool.sample(data, self._preparation, seed)
+        self._rows = data.rows.iloc[self._kept]
+        self._units: Array = np.arange(len(self._kept))
+        if data.connections:
+            self._units = self._rows.groupby(["community_id", "ts"], dropna=False).ngroup().to_numpy()
+        self._chooser = Chooser(self._preparation.transform(self._rows), copies, self._units, learner, seed)
+        self._alarms = model and choice_pool.Alarms(model, self._rows, copies, data.connections)
+        self._labels, self._asked = data.labels[self._kept], data.asked[self._kept]
+        self._several_files = len(pd.unique(data.files)) > 1
+        self.meanings = {column.name: column.meaning for kind in data.extractors for column in kind.columns}
+
+    @property
+    def classes(self) -> list[str]:
+        return encode(self._labels)[0]
+
+    def answer(self, question: Question, label: str | None) -> None:
+        """None skips it: neither it nor rows much like it are asked again."""
+        rows = self._units == self._units[question.row]
+        self._labels[rows], self._asked[rows] = label, True
+
+    def forget(self, question: Question) -> None:
+        rows = self._units == self._units[question.row]
+        kept = self._kept[rows]
+        self._labels[rows], self._asked[rows] = self._data.labels[kept], self._data.asked[kept]
+
+    def choose(self, count: int) -> list[Question]:
+        classes, y = encode(self._labels)
+        if len(classes) > 1:
+            require_classes(classes, self._data)
+        trusted = np.array([*(self._verdict(name) == Verdict.TRUSTED for name in classes), False])[y]
+        alarms = self._alarms.open(self._asked | (y >= 0), trusted, self._units) if self._alarms else []
+        choices = self._chooser.choose(y, self._asked, count, alarms)
+        # Guided labels are the odd rows, so they would misstate what is usual.
+        usual = (
+            self._model.usual
+            if self._model and self._model.features == self._data.features
+            else typical(self._rows, self._preparation)
+        )
+        gaps = self._gaps([choice.row for choice in choices], usual)
+        return [
+            self._question(choice, classes, usual, gap) for choice, gap in zip(choices, gaps, strict=True)
+        ]
+
+    def _verdict(self, name: str) -> Verdict | None:
+        known = {class_key(c): verdict for c, verdict in self._model.verdicts.items()} if self._model else {}
+        return known.get(class_key(name)) or verdict_of(name)
+
+    def _gaps(self, rows: Sequence[int], usual: dict[str, float | str | None]) -> list[list[float]]:
+        """For each row, how far each feature lies from its usual value."""
+        ordinary = self._chooser.scale(self._preparation.transform(pd.DataFrame([usual])))
+        gaps = np.abs(self._chooser.scaled[list(rows)] - ordinary)
+        return list(np.maximum.reduceat(gaps, self._preparation.layout["at"], axis=1))
+
+    def _question(
+        self, choice: Choice, classes: list[str], usual: dict[str, float | str | None], gaps: list[float]
+    ) -> Question:
+        frame = self._rows.iloc[[choice.row]]
+        row = frame.astype(object).iloc[0]
+        names = [self._data.features[i] for i in np.argsort(gaps)[::-1][:_STANDING_OUT] if gaps[i] > 0.5]
+        unusual = [Driver(name, row[name], usual[name]) for name in names]
+        why, guess = str(choice.why), None if choice.guess is None else classes[choice.guess]
+        if choice.why == Why.ALARM and self._model and self._alarms:
+            said = self._alarms.predicted[choice.row]
+            why, unusual = f"{why} as {said}", self._model.explain(frame, said) or unusual
+        if self._data.connections:
+            ts = float(epoch_seconds(frame["ts"], 'the column "ts"')[0])
+            selector: dict[str, object] = {"community_id": row["community_id"], "ts": f"{ts:.6f}"}
+            heading = f"{_ends(row)} at {datetime.fromtimestamp(ts, UTC):%Y-%m-%d %H:%M:%S} UTC"
+            facts = [name for name in _SUMMARY if name in row]
+        else:
+            file, number = (
+                self._data.files[self._kept[choice.row]],
+                self._data.numbers[self._kept[choice.row]],
+            )
+            selector = {"row": int(number)} | ({"file": file} if self._several_files else {})
+            heading = ": ".join(filter(None, [f"{Path(file).name} row {number}", _ends(row)]))
+            others = [
+                name for name in row.index if name not in (*self._data.features, self._data.label_column)
+            ]
+            facts = list(row[[*others, *self._data.features]].dropna().index[: len(_SUMMARY)])
+        summary = ", ".join(f"{name} {shown(row[name])}" for name in facts)
+        return Question(
+            choice.row, selector, heading, summary, unusual, self._chooser.alike(choice.row), why, guess
+        )
+
+
+def model_in_use(path: Path | None, data: Dataset, host: Host) -> Model | None:
+    """The model at `path`; or else the starter model, if it can judge these rows."""
+    if path:
+        model = Model.load(path, host)
+        model.check(host)
+        return model
+    if data.connections and set((starter := Model.load(MODEL, host)).features) <= set(data.rows):
+        return starter
+    return None
+
+
+def shown(value: object) -> str:
+    if value is None or value is pd.NA or value != value:
+        return "blank"
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
+    return str(value)[:80]
+
+
+def _ends(row: pd.Series) -> str:
+    """Who to whom, if the row tells."""
+    ends = []
+    for side in "src", "dst":
+        address, port = (find(row.index, f"{side}_{part}") for part in ("ip", "port"))
+        if address is None:
+            return ""
+        ends.append(shown(row[address]) + (f" port {shown(row[port])}" if port else ""))
+    return " to ".join(ends)
