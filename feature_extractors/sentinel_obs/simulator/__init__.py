@@ -1,0 +1,1 @@
+"""An OBS network under BHP flooding, on SimPy. Times are the network's own seconds."""

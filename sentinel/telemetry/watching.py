@@ -1,0 +1,85 @@
+"""Watching telemetry as it is written."""
+
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from itertools import groupby
+from pathlib import Path
+
+from sentinel.errors import SentinelError
+from sentinel.files import STDIN
+from sentinel.host import Host
+from sentinel.response.actions import Failures
+from sentinel.response.store import store_path
+from sentinel.telemetry.follow import GrowingFile, Pipe
+from sentinel.telemetry.judge import NodeJudge, Report, reports, require_telemetry_model, scored
+from sentinel.telemetry.stream import Stream
+from sentinel.text import counted
+from sentinel.watch.models import Models
+from sentinel.watch.session import Options, session
+
+log = logging.getLogger(__name__)
+
+POLL = 0.1
+
+
+def watch_telemetry(source: Path, host: Host, options: Options) -> None:
+    """Run until SIGINT or SIGTERM, or until standard input ends."""
+    if options.records or options.retrain:
+        raise SentinelError(
+            "--records and --retrain are for packets. Run `sentinel train` on the telemetry itself: "
+            "`watch` takes up a model file when it changes."
+        )
+    models = Models([options.model], host, lambda model: require_telemetry_model(model, host))
+    stream = Stream(host, lambda table: scored(table, judge.model, host))
+    with ExitStack() as stack:
+        title = "standard input" if source == STDIN else str(source)
+        live = stack.enter_context(session(title, "obs", host, options, models))
+        live.counts["rows"] = 0
+        judge = NodeJudge(host.settings, models.current, live.responder)
+        stack.callback(lambda: judge.finish(time.time()))
+        feed = _open(source, host, stream, stack)
+        trouble = Failures(f"Following {source}")
+        log.info("Watching %s.", live.heading)
+        while not (live.stop.is_set() or feed.ended):
+            judge.model = models.current
+            lines = feed.read()
+            # Holds are carried out in real time, whatever the periods are called.
+            for rows in stream.add(lines or ()):
+                live.counts["rows"] += len(rows)
+                for batch in _by_period(reports(rows, judge.model)):
+                    judge.judge(batch, time.time())
+            if lines is None:
+                judge.judge((), time.time())
+                live.stop.wait(POLL)
+            elif isinstance(feed, GrowingFile):
+                with trouble.caught():
+                    feed.remember()
+        stream.finish()
+    if stream.skipped.count:
+        log.warning("%s could not be read.", counted(stream.skipped.count, "line"))
+
+
+def _open(source: Path, host: Host, stream: Stream, stack: ExitStack) -> GrowingFile | Pipe:
+    if source == STDIN or (source.exists() and not source.is_file()):
+        return Pipe(source)
+    if not source.exists():
+        log.warning("%s does not exist yet. Waiting for it.", source)
+    store = store_path(host.settings.policy.store)
+    name = hashlib.sha256(os.fsencode(source.absolute())).hexdigest()[:16]
+    feed = stack.enter_context(closing(GrowingFile(source, store.with_name(f"{store.name}-places") / name)))
+    # Reading it all again would repeat alerts, and block the nodes that have since been released.
+    if head := feed.head():
+        stream.past_header(head)
+        log.info(
+            "Going on where the last run stopped. To judge all of it again: sentinel watch - < %s", source
+        )
+    return feed
+
+
+def _by_period(found: Iterator[Report]) -> Iterator[list[Report]]:
+    for _, group in groupby(found, key=lambda report: report.period or report.row):
+        yield list(group)
