@@ -22,22 +22,20 @@ class _Courier(threading.Thread):
     def __init__(self, notifier: Notifier) -> None:
         super().__init__(name=notifier.name, daemon=True)
         self.notifier = notifier
-        self.inbox: queue.Queue[Incident | Decision] = queue.Queue(BACKLOG)
+        self.inbox: queue.Queue[Incident | Decision | None] = queue.Queue(
+            BACKLOG + 1
+        )  # with room for the None that ends it
         self.failures = Failures(f'The action "{notifier.name}"')
-        self.closing = threading.Event()
+        self.given = self.handled = 0
 
     def run(self) -> None:
-        while not (self.closing.is_set() and self.inbox.empty()):
-            try:
-                item = self.inbox.get(timeout=0.05)
-            except queue.Empty:
-                continue
+        while item := self.inbox.get():
             with self.failures.caught():
                 if isinstance(item, Incident):
                     self.notifier.on_incident(item)
                 else:
                     self.notifier.on_decision(item)
-            self.inbox.task_done()
+            self.handled += 1
         with self.failures.caught():
             self.notifier.close()
 
@@ -67,9 +65,10 @@ class Notifications:
 
     def _send(self, item: Incident | Decision) -> None:
         for courier in self._couriers:
-            try:
-                courier.inbox.put(item, block=self._lossless)
-            except queue.Full:
+            if self._lossless or courier.inbox.qsize() < BACKLOG:
+                courier.inbox.put(item)
+                courier.given += 1
+            else:
                 courier.failures.add("it is too slow, and its backlog is full")
 
     def __enter__(self) -> Self:
@@ -80,11 +79,11 @@ class Notifications:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         for courier in self._couriers:
-            courier.closing.set()
+            courier.inbox.put(None)
         deadline = time.monotonic() + PATIENCE
         for courier in self._couriers:
             courier.join(None if self._lossless and not error else max(0, deadline - time.monotonic()))
-            courier.failures.count += courier.inbox.unfinished_tasks
+            courier.failures.count += courier.given - courier.handled
             if courier.failures.count:
                 log.warning(
                     'The action "%s" missed %d of its messages.', courier.name, courier.failures.count

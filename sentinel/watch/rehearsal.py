@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from sentinel.capture.frames import FRAME, Frames
 from sentinel.findings import Incident
 from sentinel.host import Host
 from sentinel.learning.model import Model
-from sentinel.pipeline import Judge, featurize
+from sentinel.pipeline import Batch, Judge, featurize
 
 PORTS = 64
 
@@ -19,7 +20,10 @@ class Rehearsal:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._batches = list(featurize(_scan(), host, Counter(), essential=()))
+
+    @cached_property
+    def _batches(self) -> list[Batch]:
+        return list(featurize(_scan(), self._host, Counter(), essential=()))
 
     def __call__(self, model: Model) -> None:
         judge = Judge(self._host, model, self, Counter())

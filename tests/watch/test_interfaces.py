@@ -1,19 +1,26 @@
 """`sentinel watch` in the lab, with the starter model, real tools and a real firewall."""
 
+import shutil
 import signal
 import socket
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from lab import clients, servers
 from lab.hosts import wait_until
 from lab.sentinels import Sentinel
-from sentinel.watch.records import record_files
+from sentinel import Host
+from sentinel.learning.training import train
+from sentinel.starter import MODEL
+from sentinel.watch.records import Records, record_files
 
 BLOCK_ANYONE = "eth0", "--block", "--block-unverified"
 
@@ -231,3 +238,51 @@ def test_missing_capability_comes_with_the_way_to_get_it(lab, capabilities, miss
     assert done.returncode == 1
     assert missing in done.stderr
     assert "AmbientCapabilities" in done.stderr
+
+
+def test_changed_model_is_taken_up_without_a_lost_packet_and_a_bad_one_is_not(lab, rows):
+    host = lab.host("alone")
+    model = Path(shutil.copy(MODEL, host.folder / "office.model"))
+    sentinel = Sentinel(
+        host, "lo", "--model", model, "--filter", "udp", "--records", "rows", "--metrics", 9464
+    )
+    with host.inside():
+        link = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    sent = []
+
+    def send_until(text):
+        wait_until(lambda: sent.append(link.sendto(b"x", ("127.0.0.1", 7000))) or text in sentinel.log, text)
+
+    with link:
+        model.write_bytes(MODEL.read_bytes()[:1000])
+        send_until("The model in use stays")
+        named = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", "benign", "trusted"))
+        train(named, learner="st", seeds=False, baseline=False).save(model)
+        send_until("Now using the model")
+
+    def metrics():
+        return host.run("curl", "--fail", "http://127.0.0.1:9464/metrics").stdout
+
+    wait_until(lambda: f"sentinel_packets_total {len(sent)}.0" in metrics(), "the count")
+    assert "sentinel_model_changes_total 1.0" in metrics()
+    assert not host.run("ss", "--no-header", "--listening", "--tcp", "not src 127.0.0.1").stdout
+    assert sentinel.stop() == {"packets": len(sent), "connections": 1, "dropped": 0}
+    last = pd.read_parquet(record_files(host.folder / "rows")[-1])
+    assert last["predicted"].iloc[-1] in ("benign", "trusted")
+
+
+def test_retrained_model_comes_from_another_process_and_the_users_file_is_untouched(lab, rows):
+    host = lab.host("alone")
+    records = Records(host.folder / "rows", Host(), Counter())
+    with records.written():
+        records.add(rows)
+    (host.folder / "labels.csv").write_text("src_ip,label\n10.0.1.0/27,normal\n10.0.2.1,scan\n")
+    backwards = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", "normal", "scan"))
+    train(backwards, learner="st", seeds=False, baseline=False).save(host.folder / "office.model")
+    before = (host.folder / "office.model").read_bytes()
+    options = "--model", "office.model", "--records", "rows", "--labels", "labels.csv", "--retrain", "1s"
+    sentinel = Sentinel(host, "eth0", *options)
+    sentinel.wait_for("Now using the model rows/.retraining", 240)
+    sentinel.stop()
+    assert "no worse" in sentinel.log
+    assert (host.folder / "office.model").read_bytes() == before

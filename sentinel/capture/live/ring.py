@@ -19,7 +19,7 @@ import numpy as np
 from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.live.blocks import COUNT, SIGHTING, SMALLEST_ENTRY, STATUS, list_block
 from sentinel.capture.live.selection import NOTHING, selection
-from sentinel.capture.live.source import ANY, BATCH, LAG, LiveSource
+from sentinel.capture.live.source import ANY, LAG, TICK, LiveSource
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array
 
@@ -30,7 +30,7 @@ TPACKET_V3, PROMISCUOUS, ALL_PROTOCOLS, ATTACH_FILTER = 2, 1, 3, 26
 BLOCK = 1 << 19
 RETIRE_MS = 100
 """The kernel hands over a block that is not full after this long."""
-NAP = 0.02
+NAP = 0.04
 
 
 class Ring(LiveSource):
@@ -68,7 +68,7 @@ class Ring(LiveSource):
         self._words = self._data.view(np.uint32)
         self._headers = self._words.reshape(self._blocks, -1)
         self._next = 0
-        self._clock: int | None = None
+        self._ticked = 0
         # The blocks of a batch are out of the kernel's reach, so a batch is a small part of the ring.
         self._most = max(1, min(self._blocks // 8, 64))
         self._index = np.empty(self._most * BLOCK // SMALLEST_ENTRY, FRAME)
@@ -81,15 +81,13 @@ class Ring(LiveSource):
         self._select(self._numbers)
 
     def batches(self, stop: threading.Event) -> Iterator[Frames]:
-        checked = due = time.monotonic()
         while not stop.is_set():
-            while time.monotonic() < due and not self._is_ready(self._most - 1):
-                time.sleep(NAP)
-            due = time.monotonic() + BATCH
-            yield from self._take()
-            if due - checked > 1:
-                checked = due
-                self._follow_interfaces()
+            if self._is_ready(self._most - 1):
+                yield from self._take()
+                continue
+            time.sleep(NAP)
+            if (time.time_ns() - LAG) // TICK != self._ticked:
+                yield from self._take()
         self._attach(NOTHING)
         time.sleep(NAP)
         deadline = time.monotonic() + 2
@@ -117,11 +115,17 @@ class Ring(LiveSource):
             self._next = (self._next + 1) % self._blocks
         self._count_drops()
         # Only with nothing waiting in the next block may the clock run ahead of the packets.
-        if not self._headers[self._next, COUNT]:
-            self._clock = now - LAG
-        elif count:
-            self._clock = int(self._index["ts"][count - 1]) - LAG
-        yield Frames(self._data, self._index[:count], self._clock)
+        waiting = self._headers[self._next, COUNT]
+        clock = None
+        if count or not waiting:
+            clock = (int(self._index["ts"][count - 1]) if waiting else now) - LAG
+        if clock and clock // TICK != self._ticked:
+            self._ticked = clock // TICK
+            self._follow_interfaces()
+        else:
+            clock = None
+        if count or clock:
+            yield Frames(self._data, self._index[:count], clock)
         self._headers[taken, COUNT] = 0
         self._headers[taken, STATUS] = 0
 

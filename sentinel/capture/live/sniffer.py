@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sentinel.capture.frames import FRAME, Frames
-from sentinel.capture.live.source import BATCH, LAG, LiveSource
+from sentinel.capture.live.source import LAG, TICK, LiveSource
 from sentinel.errors import SentinelError
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Sniffer(LiveSource):
             self._readers[-1].start()
 
     def batches(self, stop: threading.Event) -> Iterator[Frames]:
-        while not stop.wait(BATCH):
+        while not stop.wait(TICK / 2e9):
             yield self._take()
         self.close()
         yield self._take()

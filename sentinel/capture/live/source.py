@@ -10,8 +10,9 @@ from sentinel.capture.frames import Frames
 from sentinel.settings import Settings
 
 ANY = "any"
-BATCH = 0.25
-"""Seconds of traffic in a batch. Longer batches cost less for each packet, and delay verdicts."""
+TICK = 1_000_000_000
+"""Nanoseconds between ticks. Each costs a pass through the pipeline, and incidents are judged a whole
+second at a time, so one tick just after each second is the cheapest that delays no verdict."""
 LAG = 50_000_000
 """Nanoseconds that a packet may take from getting its timestamp to being in the buffer."""
 
@@ -27,7 +28,7 @@ class LiveSource(ABC):
 
     @abstractmethod
     def batches(self, stop: threading.Event) -> Iterator[Frames]:
-        """A batch every `BATCH` seconds, even an empty one. After `stop`, what is left in the buffer."""
+        """Batches, with a clock at every `TICK` even on a silent link. After `stop`, what is left in the buffer."""
 
     @abstractmethod
     def close(self) -> None: ...

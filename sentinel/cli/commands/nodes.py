@@ -30,7 +30,7 @@ Name = Annotated[str, typer.Argument(metavar="NODE", help="An address, a range, 
 Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TIMES = "time", "since", "expires_at"
-APPLIED = "The firewall follows within a second while `sentinel watch --block` runs, or else when it starts."
+APPLIED = "The firewall follows at once while `sentinel watch --block` runs, or else when it starts."
 
 
 @nodes.command("list")

@@ -1,5 +1,6 @@
 """`sentinel watch`"""
 
+import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +11,16 @@ from sentinel.errors import SentinelError
 from sentinel.files import refuse_overwrite
 
 app = typer.Typer()
+TABLES = ".csv", ".tsv", ".json", ".jsonl"
 
 
 @app.command()
 def watch(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help='One or more network interfaces, or "any".')
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...", help='Network interfaces, or "any"; or a growing telemetry file, or -.'
+        ),
     ],
     model: Annotated[
         Path | None,
@@ -60,10 +65,31 @@ def watch(
     refuse_overwrite([eve], [model, labels])
     from sentinel.host import Host
     from sentinel.starter import MODEL
-    from sentinel.watch.interfaces import watch_interfaces
     from sentinel.watch.session import Options
 
     host = Host({"eve": {"path": eve}, "capture": {"filter": bpf}, "watch": {"metrics_port": metrics}})
-    watch_interfaces(
-        sources, host, Options(model or MODEL, block, block_unverified, records, labels, retrain)
-    )
+    options = Options(model or MODEL, block, block_unverified, records, labels, retrain)
+    if telemetry := _telemetry(sources):
+        from sentinel.telemetry.watching import watch_telemetry
+
+        watch_telemetry(telemetry, host, options)
+    else:
+        from sentinel.watch.interfaces import watch_interfaces
+
+        watch_interfaces(sources, host, options)
+
+
+def _telemetry(sources: list[str]) -> Path | None:
+    """The source, if it is a file and not an interface. It need not exist yet."""
+    from sentinel.capture.magic import is_capture
+
+    interfaces = {"any", *(name for _, name in socket.if_nameindex())}
+    for source in set(sources) - interfaces:
+        path = Path(source)
+        if source == "-" or "/" in source or path.exists() or path.suffix.lower() in TABLES:
+            if len(sources) > 1:
+                raise SentinelError(f"{source} is a file. Watch either one file, or interfaces.")
+            if path.is_dir() or (path.is_file() and is_capture(path)):
+                raise SentinelError(f"{source} is not live traffic or telemetry. Use: sentinel analyze")
+            return path
+    return None

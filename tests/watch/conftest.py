@@ -1,0 +1,19 @@
+import pandas as pd
+import pytest
+
+from sentinel import Host
+from sentinel.pipeline import snapshots
+from sentinel.testing import Capture
+
+
+@pytest.fixture(scope="session")
+def rows(tmp_path_factory):
+    """Scored snapshots of clients in 10.0.1.0/24 and of a scan from 10.0.2.1."""
+    capture = Capture()
+    for n in range(150):
+        link = capture.tcp(f"10.0.1.{1 + n % 40}", "10.0.0.1", 80, at=n / 3)
+        link.handshake().send(100 + n).reply(500 + 7 * n).close()
+        capture.tcp("10.0.2.1", "10.0.0.1", 1000 + n, at=n / 50).refused()
+    path = capture.write(tmp_path_factory.mktemp("rows") / "day.pcap")
+    found = pd.concat(snapshots([path], Host()), ignore_index=True)
+    return found.assign(predicted="normal", confidence=1.0, novel=False)
