@@ -1,0 +1,1 @@
+"""Maintainers' scripts. They are no part of the installed package."""

@@ -1,0 +1,1 @@
+"""Rebuilds the starter model and its seed table: `python -m scripts.starter`."""

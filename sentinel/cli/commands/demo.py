@@ -1,0 +1,35 @@
+"""`sentinel demo`"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from sentinel.cli.commands.analyze import run_analysis
+from sentinel.cli.terminal import say
+from sentinel.errors import SentinelError
+from sentinel.files import atomic_output
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Keep the capture in this new file, to try other commands on."),
+    ] = None,
+) -> None:
+    """Write a small capture with everyday traffic and attacks, and analyze it."""
+    from sentinel.starter.demo import demo_capture
+
+    if output and output.exists():
+        raise SentinelError(f"{output} already exists. Give a new file name for the demo's capture.")
+    with TemporaryDirectory() as folder:
+        path = output or Path(folder, "demo.pcap")
+        with atomic_output(path) as scratch:
+            demo_capture().write(scratch)
+        say("Made up two minutes of office traffic, with five attacks hidden in it.")
+        run_analysis([path])
+    say("Next: sentinel analyze YOUR.pcap")
