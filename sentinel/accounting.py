@@ -36,6 +36,8 @@ def remarks(counts: Mapping[str, int]) -> list[str]:
         lines.append(
             f"The capture's clock steps back {counted(steps, 'time')}. Packets were taken in file order."
         )
+    if bad := found.get("bad files"):
+        lines.append(f"{counted(bad, 'file')} could not be read, and the results lack them.")
     if suppressed := found.get("suppressed connections"):
         lines.append(f"Suppressions covered {counted(suppressed, 'flagged connection')}.")
     return lines

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sentinel.background import ahead
 from sentinel.capture.sources import read_captures
 from sentinel.connections.rows import IDENTITY, with_community_id
 from sentinel.contracts import Extractor
@@ -14,6 +15,7 @@ from sentinel.errors import SentinelError
 from sentinel.extraction import connection_extractors
 from sentinel.host import Host
 from sentinel.pipeline import featurize
+from sentinel.tables.write import row_writer
 
 
 def connection_rows(
@@ -26,6 +28,15 @@ def connection_rows(
     for batch in featurize(read_captures(paths), host, counts, kinds=kinds, ids=False, tshark=True):
         rows = end_rows(batch.rows, kinds)
         yield rows.drop(columns=list(IDENTITY)).astype({"duration": int}) if kdd else rows
+
+
+def write_rows(
+    paths: Iterable[Path], host: Host, counts: Counter[str], output: Path, kdd: bool
+) -> Iterator[None]:
+    """Write the rows to a file, yielding after each batch."""
+    with row_writer(output, header=not kdd) as write:
+        for rows in ahead(connection_rows(paths, host, counts, kdd)):
+            yield write(rows)
 
 
 def end_rows(rows: pd.DataFrame, kinds: Iterable[type[Extractor]], *more: str) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from sentinel.connections.payload import Payload, payload_limits
 from sentinel.connections.rows import IDENTITY, ROW_COLUMNS, row_columns
 from sentinel.connections.tracker import Tracked
-from sentinel.contracts import Column, Extractor
+from sentinel.contracts import Column, Detector, Extractor
 from sentinel.errors import PluginError
 from sentinel.host import Host
 
@@ -40,6 +40,15 @@ def connection_extractors(host: Host) -> list[type[Extractor]]:
 
 def declared_columns(host: Host) -> list[Column]:
     return [column for kind in connection_extractors(host) for column in kind.columns]
+
+
+def needed_extractors(host: Host, features: Collection[str]) -> list[type[Extractor]]:
+    """Those whose columns a model with these features, a detector or an alert would use."""
+    return [
+        kind
+        for kind in connection_extractors(host)
+        if host.classes(Detector) or any(c.name in features or c.role == "context" for c in kind.columns)
+    ]
 
 
 class Extraction:

@@ -1,5 +1,6 @@
 """Opening users' files, and writing ours so that a failure loses nothing."""
 
+import io
 import os
 import secrets
 import shutil
@@ -8,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from sentinel.errors import SentinelError
 
 STDIN = Path("-")
+MAX_EXPANSION, EXPANSION_GRACE = 500, 256 << 20
 # The standard library's readers, unlike faster ones, give all the data before a cut in the stream.
 _COMPRESSIONS = {
     ".gz": ("gzip", b"\x1f\x8b"),
@@ -32,8 +34,31 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
     with raw:
         start = raw.peek(6)
         module = next((module for module, magic in _COMPRESSIONS.values() if start.startswith(magic)), None)
-        with import_module(module).open(raw, "rb") if module else raw as stream:
-            yield stream
+        if not module:
+            yield raw
+            return
+        source = _Metered(raw)
+        with import_module(module).open(source, "rb") as stream:
+            yield cast(BinaryIO, io.BufferedReader(_Metered(stream, source)))
+
+
+class _Metered(io.RawIOBase):
+    """Counts the bytes read, and stops a stream that outgrows its compressed `source` without end."""
+
+    def __init__(self, stream: Any, source: "_Metered | None" = None) -> None:
+        self.total, self._stream, self._source = 0, stream, source
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = int(self._stream.readinto1(buffer))
+        self.total += count
+        if self._source and self.total > EXPANSION_GRACE + MAX_EXPANSION * self._source.total:
+            raise OSError(
+                f"it expands to over {MAX_EXPANSION} times its size. Decompress it first, if you trust it"
+            )
+        return count
 
 
 def open_output(path: Path) -> BinaryIO:

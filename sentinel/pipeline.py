@@ -21,6 +21,7 @@ from sentinel.contracts import Detector, Extractor
 from sentinel.extraction import Extraction, connection_extractors
 from sentinel.findings import Incident
 from sentinel.host import Host
+from sentinel.kernels import SEED
 from sentinel.response.evidence import Examiner
 from sentinel.response.incidents import Incidents
 
@@ -55,17 +56,21 @@ def featurize(
     kinds: list[type[Extractor]] | None = None,
     ids: bool = True,
     tshark: bool = False,
+    seed: int = SEED,
 ) -> Iterator[Batch]:
     """Connection snapshots with their features. The source is read on a thread of its own.
 
     An extractor that fails is an error only if it gives an `essential` column; by default all do.
     `kinds` narrows the extractors, `ids` adds Community IDs, and `tshark` lets Wireshark read unknown frames.
+    Processes that share a `seed` give an address the same key.
     """
     kinds = connection_extractors(host) if kinds is None else kinds
     extraction = Extraction(host, kinds, essential)
     limits = payload_limits([request for kind in kinds for request in kind.payload])
     packets = decoded(source, counts, host.settings.capture.filter, tshark)
-    for tracked in ahead(track_connections(packets, limits, host.settings.capture.max_connections, counts)):
+    for tracked in ahead(
+        track_connections(packets, limits, host.settings.capture.max_connections, counts, seed)
+    ):
         rows = extraction.rows(tracked)
         yield Batch(with_community_id(rows) if ids else rows, tracked.clock, tracked.steady_clock)
 

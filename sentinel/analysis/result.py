@@ -10,7 +10,12 @@ from sentinel.findings import Incident, Verdict
 from sentinel.response.dispatch import Notifications
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from sentinel.telemetry.rehearsal import Timeline
+
+Scores = tuple[Counter[str], int]
+"""The rows in each class, and those that are novel."""
 
 
 @dataclass
@@ -26,6 +31,16 @@ class Analysis:
     """Packets and connections read, and what was skipped, evicted or suppressed."""
     timeline: Timeline | None = None
     """For telemetry: each node's status over time."""
+
+
+def count_scores(rows: pd.DataFrame) -> Scores:
+    """Of a capture's snapshots only the last of each connection counts."""
+    scores = rows[["predicted", "novel"]]
+    if "sender_key" in rows:
+        scores = scores[rows["event"] == "end"]
+    return Counter({str(k): n for k, n in scores["predicted"].value_counts().items()}), int(
+        scores["novel"].sum()
+    )
 
 
 class Collector:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from sentinel.analysis.result import Analysis, Collector
+from sentinel.analysis.result import Analysis, Collector, Scores, count_scores
 from sentinel.capture.magic import is_capture, is_pipe
 from sentinel.capture.sources import read_captures
 from sentinel.connections.layout import SECOND
 from sentinel.contracts import Detector, Notifier
 from sentinel.errors import SentinelError
 from sentinel.export import end_rows
-from sentinel.extraction import SCORES, connection_extractors
+from sentinel.extraction import SCORES, connection_extractors, needed_extractors
 from sentinel.files import atomic_output
 from sentinel.findings import Verdict
 from sentinel.host import Host
@@ -41,18 +41,23 @@ def analyze(
     eve: Path | None = None,
     records: Sink | None = None,
     watcher: Sink | None = None,
+    cluster: str | None = None,
+    parts: Path | None = None,
     progress: Callable[[Analysis], None] | None = None,
 ) -> Analysis:
     """Judge captures or tables with `model`, with one self-trained on `labels`, or with the starter model.
 
     `records` is given every row with its scores, in batches. `watcher` is given every scored snapshot
     of a capture, with the tracker's columns. `eve` is replaced by the alerts once all went well.
+    `cluster` is a Dask scheduler's address, or "local"; the rows then go to the folder `parts`.
     """
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else list(map(Path, inputs))
     host = host or Host()
     captures = {is_capture(path) for path in paths}
     if len(captures) != 1:
         raise SentinelError("Give captures or tables to analyze, and not both at once.")
+    if cluster and (captures == {False} or records or watcher):
+        raise SentinelError("A cluster analyzes captures only, and makes no report.")
     if captures == {False} and not (model or labels):
         _need_starter_columns(paths[0], options)
     chosen = _choose_model(paths, model, labels, host, options)
@@ -64,9 +69,13 @@ def analyze(
             notifiers["eve"] = host.create(Notifier, "eve", path=stack.enter_context(atomic_output(eve)))
         with Notifications(notifiers.values(), lossless=True) as notifications:
             run = _Run(host, chosen, analysis, Collector(analysis, notifications), records)
-            for rows in run.captures(paths, watcher) if captures == {True} else run.tables(paths, options):
-                analysis.predicted.update({k: n for k, n in rows["predicted"].value_counts().items() if n})
-                analysis.novel += int(rows["novel"].sum())
+            if cluster:
+                steps = run.on_cluster(paths, cluster, parts)
+            else:
+                steps = run.captures(paths, watcher) if captures == {True} else run.tables(paths, options)
+            for predicted, novel in steps:
+                analysis.predicted.update(+predicted)
+                analysis.novel += novel
                 if progress:
                     progress(analysis)
         if eve and notifications.missed.get("eve"):
@@ -95,7 +104,7 @@ def _choose_model(
     options: TableOptions,
 ) -> Model:
     if not labels:
-        return model if isinstance(model, Model) else Model.load(Path(model or MODEL))
+        return model if isinstance(model, Model) else Model.load(model or MODEL, host)
     if model:
         raise SentinelError("Give a model or labels, not both: with labels, a new model is trained.")
     if any(map(is_pipe, paths)):
@@ -108,7 +117,7 @@ def _choose_model(
 
 
 class _Run:
-    """Each method yields the scores of the rows that it has finished."""
+    """Each way to run yields, as it goes, the scores of the rows that it has finished."""
 
     def __init__(
         self, host: Host, model: Model, analysis: Analysis, collector: Collector, records: Sink | None
@@ -116,13 +125,9 @@ class _Run:
         self._host, self._model, self._analysis = host, model, analysis
         self._collector, self._records = collector, records
 
-    def captures(self, paths: list[Path], watcher: Sink | None) -> Iterator[pd.DataFrame]:
+    def captures(self, paths: list[Path], watcher: Sink | None) -> Iterator[Scores]:
         host, model, counts = self._host, self._model, self._analysis.counts
-        kinds = connection_extractors(host)
-        if not (self._records or host.classes(Detector)):  # nobody would see the other extractors' columns
-            kinds = [
-                k for k in kinds if any(c.name in model.features or c.role == "context" for c in k.columns)
-            ]
+        kinds = connection_extractors(host) if self._records else needed_extractors(host, model.features)
         judge = Judge(host, model, self._collector, counts)
         ids = bool(host.classes(Detector))
         source = read_captures(paths)
@@ -134,10 +139,20 @@ class _Run:
                 watcher(rows)
             if self._records:
                 self._records(end_rows(rows, kinds, *SCORES))
-            yield rows[["predicted", "novel"]][rows["event"] == "end"]
+            yield count_scores(rows)
         judge.finish()
 
-    def tables(self, paths: list[Path], options: TableOptions) -> Iterator[pd.DataFrame]:
+    def on_cluster(self, paths: list[Path], address: str, folder: Path | None) -> Iterator[Scores]:
+        from sentinel.cluster.run import spread
+
+        counts, now = self._analysis.counts, 0.0
+        incidents = Incidents(self._host, self._collector, counts, self._model.explain)
+        for now, done in spread(address, paths, self._host, counts, folder, self._model):
+            incidents.add(done.evidence, round(now * SECOND))
+            yield from done.scores
+        incidents.finish(now)
+
+    def tables(self, paths: list[Path], options: TableOptions) -> Iterator[Scores]:
         from sentinel.tables.read import read_table
         from sentinel.tables.sources import with_extracted
         from sentinel.telemetry import is_telemetry
@@ -158,7 +173,7 @@ class _Run:
             )
         else:
             self._flow_incidents(rows)
-        yield rows
+        yield count_scores(rows)
 
     def _flow_incidents(self, table: pd.DataFrame) -> None:
         from sentinel.analysis.flows import as_connections

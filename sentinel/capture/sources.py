@@ -18,7 +18,7 @@ from sentinel.files import STDIN, open_input
 from sentinel.kernels import Array
 from sentinel.text import counted
 
-__all__ = ["is_capture", "read_capture", "read_captures"]
+__all__ = ["capture_files", "is_capture", "read_capture", "read_captures"]
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def read_capture(path: Path, chunk: int = CHUNK) -> Generator[Frames, None, None
 
 def read_captures(paths: Iterable[Path]) -> Iterator[Frames]:
     """The frames of all the captures, merged by time. A file is open only while the stream is within it."""
-    files = _expand(paths)
+    files = capture_files(paths)
     if len(files) == 1:
         yield from read_capture(files[0])
         return
@@ -59,7 +59,8 @@ def read_captures(paths: Iterable[Path]) -> Iterator[Frames]:
         active = [cursor for cursor in active if len(cursor.times) or cursor.advance()]
 
 
-def _expand(paths: Iterable[Path]) -> list[Path]:
+def capture_files(paths: Iterable[Path]) -> list[Path]:
+    """The files that are named, and the captures in the folders that are."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = [path]

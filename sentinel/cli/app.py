@@ -1,5 +1,7 @@
 """Assembles the commands, and turns errors into messages."""
 
+import atexit
+import gc
 import logging
 import os
 import pkgutil
@@ -55,6 +57,11 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make a great many objects that never die, and collecting among them is wasted time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Between kernels the capture thread needs the GIL for a moment, and must not queue 5 ms for it.
+    sys.setswitchinterval(0.0002)
     logging.basicConfig(handlers=[LogHandler()])
     logging.getLogger("sentinel").setLevel(logging.INFO)
     try:

@@ -12,6 +12,13 @@ Filter = Annotated[
     str | None,
     typer.Option("--filter", metavar="BPF", help='Read only these packets, such as "tcp port 22".'),
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help='Spread the work over a Dask scheduler; "local" starts one. Rows go to a folder.',
+    ),
+]
 
 
 def say_counts(counts: Mapping[str, int]) -> None:

@@ -13,7 +13,7 @@ from sentinel.connections.payload import Limits, Payload
 from sentinel.connections.streams import CELL, CELL_SIZE, CELLS, Streams
 from sentinel.connections.timers import QUEUE, Tables
 from sentinel.connections.track import LAST_TICK, NO_TICK, STEP_BYTES, track
-from sentinel.kernels import SEED, Array, new_table
+from sentinel.kernels import Array, new_table
 
 BATCH_ROWS = 1 << 16
 
@@ -32,10 +32,10 @@ def track_connections(
     limits: Limits,
     capacity: int,
     counts: Counter[str],
-    batch_rows: int = BATCH_ROWS,
+    seed: int,
 ) -> Iterator[Tracked]:
     """Snapshots of the connections: when a batch is full, at each tick of a live source, and at the end."""
-    tracker = _Tracker(limits, capacity, counts, batch_rows)
+    tracker = _Tracker(limits, capacity, counts, seed)
     for frames, packets in batches:
         yield from tracker.feed(
             frames.data, packets, NO_TICK if frames.clock is None else frames.clock // 1000
@@ -44,7 +44,7 @@ def track_connections(
 
 
 class _Tracker:
-    def __init__(self, limits: Limits, capacity: int, counts: Counter[str], batch_rows: int) -> None:
+    def __init__(self, limits: Limits, capacity: int, counts: Counter[str], seed: int) -> None:
         self._limits, self._counts = limits, counts
         self._tables = Tables(
             np.zeros(1, c.PROGRESS),
@@ -52,7 +52,7 @@ class _Tracker:
             new_table(capacity, [("slot", "i4")]),
             np.zeros(capacity + 1, c.CONNECTION),
             np.zeros((capacity + 1, 2), c.SIDE),
-            np.empty(batch_rows, c.SNAPSHOT),
+            np.empty(BATCH_ROWS, c.SNAPSHOT),
         )
         self._streams = Streams(
             np.zeros(CELLS, CELL),
@@ -61,7 +61,7 @@ class _Tracker:
             np.empty(16 * STEP_BYTES, np.uint8),
         )
         self._progress = self._tables.progress[0]
-        self._progress["seed"] = SEED
+        self._progress["seed"] = seed
 
     def feed(self, data: Array, packets: Array, tick: int) -> Iterator[Tracked]:
         at = 0

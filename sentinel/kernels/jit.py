@@ -16,6 +16,7 @@ import numba
 import numpy.typing as npt
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,13 @@ Record: TypeAlias = Any
 """One element of a structured array. Inside a kernel its fields are attributes."""
 F = TypeVar("F", bound=Callable[..., Any])
 
-_INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {
+    "forceinline": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: F) -> F:
@@ -35,7 +42,7 @@ def kernel(function: F) -> F:
     numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
     try:
         with suppress(RuntimeError):  # nowhere to write: compile on every run
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
     finally:
         numba.config.CACHE_DIR = usual
     compiled.sentinel_kernel = True
@@ -58,6 +65,13 @@ def _cache_folder(package: Path) -> str:
     sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("sentinel")) / digest[:16])
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """As Numba's, without first importing its whole compiler and SciPy: a third of the start-up time."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

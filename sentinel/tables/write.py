@@ -43,13 +43,19 @@ def row_writer(path: Path, header: bool = True) -> Iterator[Callable[[pd.DataFra
 
 
 def _as_table(frame: pd.DataFrame) -> Any:
-    columns = []
-    for _, column in frame.items():
-        try:
-            columns.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # text mixed with numbers
-            columns.append(pa.array(column.astype("str"), from_pandas=True))
-    return pa.table(columns, names=list(map(str, frame.columns)))
+    return pa.table(
+        [_as_array(column.array) for _, column in frame.items()], names=list(map(str, frame.columns))
+    )
+
+
+def _as_array(values: Any) -> Any:
+    if hasattr(values, "categories"):
+        codes = pa.array(values.codes, mask=values.codes < 0)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(values.categories.tolist()))
+    try:
+        return pa.array(values if hasattr(values, "__arrow_array__") else values.to_numpy(), from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # text mixed with numbers
+        return pa.array(values.astype("str"), from_pandas=True)
 
 
 class _Csv:
@@ -61,7 +67,7 @@ class _Csv:
             self._header = False
             self.write(pa.table([[name] for name in table.column_names], names=table.column_names))
         table = pa.table(
-            [_inert(column.combine_chunks()) for column in table.columns], names=table.column_names
+            [_cells(column.combine_chunks()) for column in table.columns], names=table.column_names
         )
         try:
             text = self._render(table, "none")
@@ -70,18 +76,24 @@ class _Csv:
         self._file.write(text)
 
     def _render(self, table: Any, quoting: str) -> Any:
-        options = pa.csv.WriteOptions(include_header=False, delimiter=self._delimiter, quoting_style=quoting)
+        options = pa.csv.WriteOptions(
+            include_header=False, batch_size=8192, delimiter=self._delimiter, quoting_style=quoting
+        )
         sink = pa.BufferOutputStream()
         pa.csv.write_csv(table, sink, options)
         return sink.getvalue()
 
 
-def _inert(column: Any) -> Any:
-    """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
+def _cells(column: Any) -> Any:
+    """The column, with an apostrophe before text that a spreadsheet would take for a formula."""
     if pa.types.is_dictionary(column.type):
-        return _inert(column.dictionary).take(column.indices)
+        return _cells(column.dictionary).take(column.indices)
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pc.replace_substring_regex(column, FORMULA, r"'\1")
+        if not pc.ascii_ltrim(column, "=@\t\r+-").equals(column):  # far quicker than the pattern
+            return pc.replace_substring_regex(column, FORMULA, r"'\1")
+    elif pa.types.is_float32(column.type):  # mostly shares, so spelling each value once saves time
+        encoded = column.dictionary_encode()
+        return encoded.dictionary.cast(pa.string()).take(encoded.indices)
     return column
 
 

@@ -116,6 +116,12 @@ def test_a_bad_file_is_refused_with_its_cause(data, cause):
         listed(read_capture(saved(data)))
 
 
+def test_a_file_that_expands_without_end_is_refused():
+    endless = pa.compress(pcap([bytes(1 << 20)] * 16)[24:], "zstd", True) * 2000
+    with pytest.raises(SentinelError, match="expands to over"):
+        sum(1 for _ in read_capture(saved(pa.compress(pcap([]), "zstd", True) + endless)))
+
+
 @pytest.mark.parametrize(
     "split", [lambda i, n: i * 3 // n, lambda i, n: i % 3], ids=["rotated", "overlapping"]
 )

@@ -1,14 +1,16 @@
 """`sentinel extract`"""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from sentinel.accounting import totals
-from sentinel.cli.capture_options import Filter, say_counts
+from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.terminal import progress
+from sentinel.errors import SentinelError
 from sentinel.files import refuse_overwrite
 
 app = typer.Typer()
@@ -25,17 +27,26 @@ def extract(
         typer.Option("--format", help="kdd: the classic 41 columns with no header, as KDD tools expect."),
     ] = "sentinel",
     bpf: Filter = None,
+    cluster: Cluster = None,
 ) -> None:
     """Write one row of features for each connection."""
-    from sentinel.background import ahead
-    from sentinel.export import connection_rows
     from sentinel.host import Host
-    from sentinel.tables.write import row_writer
 
     refuse_overwrite([output], [*captures])
+    if cluster and (layout == "kdd" or output == Path("-")):
+        raise SentinelError(
+            "--cluster writes a folder of Parquet files: name it with -o, and leave out --format."
+        )
     host, counts = Host({"capture": {"filter": bpf}}), Counter[str]()
-    with row_writer(output, header=layout != "kdd") as write, progress("Extracting") as show:
-        for rows in ahead(connection_rows(captures, host, counts, kdd=layout == "kdd")):
-            write(rows)
+    with progress("Extracting") as show:
+        if cluster:
+            from sentinel.cluster.run import spread
+
+            steps: Iterator[object] = spread(cluster, captures, host, counts, output)
+        else:
+            from sentinel.export import write_rows
+
+            steps = write_rows(captures, host, counts, output, kdd=layout == "kdd")
+        for _ in steps:
             show(totals(counts))
     say_counts(counts)

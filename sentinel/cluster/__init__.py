@@ -1,0 +1,1 @@
+"""An archive of captures, spread over Dask workers that see the same files."""
