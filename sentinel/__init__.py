@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from sentinel.connections.payload import Chunk, Payload
     from sentinel.files import refuse_overwrite
     from sentinel.host import Host
+    from sentinel.learning.comparison import compare
+    from sentinel.learning.evaluation import evaluate
     from sentinel.learning.model import Model
     from sentinel.learning.training import train
     from sentinel.tables.options import TableOptions
@@ -45,6 +47,8 @@ _LAZY = {
     "Payload": "sentinel.connections.payload",
     "TableOptions": "sentinel.tables.options",
     "analyze": "sentinel.analysis.run",
+    "compare": "sentinel.learning.comparison",
+    "evaluate": "sentinel.learning.evaluation",
     "extract": "sentinel.api",
     "read_table": "sentinel.tables.read",
     "refuse_overwrite": "sentinel.files",
@@ -78,6 +82,8 @@ __all__ = [
     "Verdict",
     "analyze",
     "atomic_output",
+    "compare",
+    "evaluate",
     "extract",
     "hookimpl",
     "read_table",

@@ -194,7 +194,7 @@ class _Run:
             self._host,
             self._collector,
             counts,
-            lambda some, label: model.explain(table.take(some["slot"]), label),
+            lambda some, label: model.explain(table.take(some["slot"].tolist()), label),
         )
         incidents.add(
             Examiner(self._host, counts, []).evidence(rows, model), int(rows["clock"].iloc[-1]) + SECOND
