@@ -82,10 +82,13 @@ class Responder:
         self, name: str, verdict: Verdict, now: float, reason: str, incident: str | None = None
     ) -> Status:
         """Take one period's verdict on a node that needs no alert, and give its status."""
-        with self._store.transaction():
-            self._decide(name, verdict, now, reason, incident, self._objection(name, verdict))
-        self._publish()
-        return self._store.get(name).status
+        status = Status.TRUSTED if verdict is Verdict.TRUSTED else Status.SUSPICIOUS
+        with self.failures.caught():
+            with self._store.transaction():
+                node, _ = self._decide(name, verdict, now, reason, incident, self._objection(name, verdict))
+            status = node.status
+            self._publish()
+        return status
 
     def advance(self, now: float) -> None:
         """End what has expired, and take up what `sentinel nodes` has changed."""

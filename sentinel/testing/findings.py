@@ -1,10 +1,11 @@
 """Ready-made findings, for testing an action."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
 from sentinel.contracts import Notifier
-from sentinel.findings import Decision, Incident, Verdict
+from sentinel.findings import Block, Decision, Incident, Status, Verdict
 
 _SCAN = Incident(
     id="0a1b2c3d",
@@ -28,6 +29,17 @@ _SCAN = Incident(
 def incident(**changes: Any) -> Incident:
     """A malicious port scan that has just opened, with any fields changed."""
     return replace(_SCAN, **changes)
+
+
+def decision(**changes: Any) -> Decision:
+    """A ten-minute block of that scan's sender, with any fields changed."""
+    made = Decision("203.0.113.9", Status.BLOCKED, _SCAN.time, _SCAN.reasons[0], _SCAN.time + 600, _SCAN.id)
+    return replace(made, **changes)
+
+
+def block(**changes: Any) -> Block:
+    """A block that is in force for ten minutes from now, with any fields changed."""
+    return replace(Block("203.0.113.9", Status.BLOCKED, _SCAN.reasons[0], time.time() + 600), **changes)
 
 
 class Inbox(Notifier):

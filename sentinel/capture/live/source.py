@@ -28,7 +28,7 @@ class LiveSource(ABC):
 
     @abstractmethod
     def batches(self, stop: threading.Event) -> Iterator[Frames]:
-        """Batches, with a clock at every `TICK` even on a silent link. After `stop`, what is left in the buffer."""
+        """Batches, with a clock at each `TICK` even on a silent link. After `stop`, those that are left."""
 
     @abstractmethod
     def close(self) -> None: ...
