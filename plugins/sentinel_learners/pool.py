@@ -72,7 +72,8 @@ class Pool:
             scored: Array = np.concatenate([classifier.predict_proba(chunk) for chunk in chunks], dtype=float)
         if not np.isfinite(scored).all():
             raise _unfit(classifier, "its probabilities are not numbers")
-        return scored.take((np.cumsum(wanted) - 1)[self._kind[rows]], axis=0)
+        places: Array = np.cumsum(wanted)[self._kind[rows]] - 1
+        return scored[places]
 
     def predict(self, classifier: Any, rows: Array) -> tuple[Array, Array]:
         """The likeliest class of each row, and the confidence in it."""

@@ -3,8 +3,10 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -16,6 +18,8 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_classifiers_classes, check_estimator
 
 from sentinel import Host, Learner, SentinelError, Training
+from sentinel.learning.model import Model
+from sentinel.learning.training import train
 from sentinel_learners import DSAdaBoostClassifier, EntropyClassifier, MSTClassifier, STClassifier
 from sentinel_learners.classifiers import NAMED
 
@@ -152,3 +156,26 @@ def test_registering_imports_nothing_heavy():
         "import sys, sentinel_learners; print(*{'sklearn', 'xgboost', 'numba', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("ds-adaboost", {"normal_share": 0.7}),
+        ("entropy", {"stumps": 30}),
+        ("entropy", {"base": "logistic", "entropy": "prediction"}),
+        *(("mst", {"final": final, "first": ["logistic"], "second": ["logistic"]}) for final in NAMED),
+    ],
+    ids=str,
+)
+def test_a_model_survives_saving_and_loading(name, settings):
+    table = pd.DataFrame(
+        {"size": X[:, 0], "rate": X[:, 1], "service": np.take(["ssh", "http", "dns"], TRUTH)}
+    )
+    labels = np.take(["dos", "normal", "probe", ""], Y)
+    model = train([table.assign(label=labels)], host=Host(), learner=name, settings=settings, baseline=False)
+    model.save(Path("model"))
+    table.loc[0, "service"] = "unseen"
+    predictions = Model.load(Path("model")).predict(table)
+    assert predictions.equals(model.predict(table))
+    assert (predictions["predicted"] == np.take(["dos", "normal", "probe"], TRUTH)).mean() > 0.9

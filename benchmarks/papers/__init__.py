@@ -1,0 +1,1 @@
+"""The papers' tables, reproduced. See __main__.py."""
