@@ -83,8 +83,8 @@ def gather(
     return Dataset(
         rows.drop(columns=["_label", "_file", "_number", "_asked", "_copies"]),
         features,
-        select(list(rows), options.categorical),
-        rows["_label"].to_numpy(object, na_value=None),
+        select(list(rows.columns), options.categorical),
+        np.where(rows["_label"].isna(), np.array(None), rows["_label"].to_numpy(object)),
         rows["_file"].to_numpy(),
         rows["_number"].to_numpy(),
         rows["_copies"].to_numpy(),
@@ -98,8 +98,8 @@ def gather(
 
 def _features(part: Part, options: TableOptions) -> list[str]:
     """A glob chooses among the usual features; an exact name also brings back one that is left out."""
-    columns = [column for column in part.rows if column != part.label_column]
-    ignored = select(list(part.rows), options.ignore)
+    columns = [column for column in part.rows.columns if column != part.label_column]
+    ignored = select(list(part.rows.columns), options.ignore)
     forced = select(columns, [name for name in options.features if not set(name) & set("*?")])
     wanted = [
         c for c in (select(columns, options.features) if options.features else columns) if c not in ignored

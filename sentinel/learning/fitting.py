@@ -1,6 +1,5 @@
 """Running a learner, and estimating how good it is with labels only."""
 
-import inspect
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -36,18 +35,13 @@ class Fitted:
         return result
 
 
-def fit(learner: Learner, training: Training, x: Array, y: Array, weights: Array | None = None) -> Fitted:
-    """`weights` are whole numbers: a learner that takes none gets copies of the rows."""
+def fit(learner: Learner, training: Training, x: Array, y: Array) -> Fitted:
     present = np.unique(y[y >= 0])
     trusted = tuple(index for index, code in enumerate(present) if code in training.trusted)
     try:
         with warnings.catch_warnings(action="ignore"):  # few labels make libraries warn of much
-            estimator, extra = learner.build(replace(training, trusted=trusted)), {}
-            if weights is not None and "sample_weight" in inspect.signature(estimator.fit).parameters:
-                extra["sample_weight"] = weights
-            elif weights is not None:
-                x, y = x.repeat(weights, axis=0), y.repeat(weights)
-            estimator.fit(x, np.where(y < 0, -1, np.searchsorted(present, y)), **extra)
+            estimator = learner.build(replace(training, trusted=trusted))
+            estimator.fit(x, np.where(y < 0, -1, np.searchsorted(present, y)))
     except SentinelError:
         raise
     except ValueError as error:

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sentinel.capture.sources import is_capture
+from sentinel.capture.magic import files_in, is_capture
 from sentinel.connections.rows import IDENTITY
 from sentinel.contracts import Extractor
 from sentinel.errors import SentinelError
@@ -60,6 +61,13 @@ class Part:
         return any(kind.source == "connections" for kind in self.extractors)
 
 
+class _Table(NamedTuple):
+    path: Path
+    frame: pd.DataFrame | None = None
+    listed: bool = False
+    """It was found in a folder."""
+
+
 def parts(
     inputs: Inputs,
     host: Host,
@@ -71,19 +79,11 @@ def parts(
 
     `usual_column` holds the labels of a table that has it, unless the options name another.
     """
-    given = [inputs] if isinstance(inputs, Path | str | pd.DataFrame) else list(inputs)
-    if not given:
-        raise SentinelError("There is no input. Give a capture or a table.")
-    captures = [Path(item) for item in given if not isinstance(item, pd.DataFrame) and is_capture(Path(item))]
-    tables = [
-        (Path(f"frame{index}"), item) if isinstance(item, pd.DataFrame) else (Path(item), None)
-        for index, item in enumerate(given, 1)
-        if isinstance(item, pd.DataFrame) or Path(item) not in captures
-    ]
-    matcher = Matcher(LabelsFile(labels), [path for path, _ in tables]) if labels else None
+    tables, captures = _sorted([inputs] if isinstance(inputs, Path | str | pd.DataFrame) else inputs)
+    matcher = Matcher(LabelsFile(labels), [table.path for table in tables]) if labels else None
     labelled, columns, dropped = False, [], 0
     for part in _read(tables, captures, host, matcher, options, usual_column):
-        labelled, columns = labelled or bool(part.label_column), list(part.rows)
+        labelled, columns = labelled or bool(part.label_column), list(part.rows.columns)
         if part.connections and host.settings.network.suppress:
             dropped += _drop_suppressed(part, host)
         yield part
@@ -95,8 +95,24 @@ def parts(
         log.info("Left out %s that the network settings suppress.", counted(dropped, "row"))
 
 
+def _sorted(inputs: Iterable[Input]) -> tuple[list[_Table], list[Path]]:
+    """The tables and the captures. A folder without captures stands for its tables."""
+    tables: list[_Table] = []
+    captures = []
+    for index, item in enumerate(inputs, 1):
+        if isinstance(item, pd.DataFrame):
+            tables.append(_Table(Path(f"frame{index}"), item))
+        elif is_capture(path := Path(item)):
+            captures.append(path)
+        elif path.is_dir():
+            tables += [_Table(file, listed=True) for file in files_in(path)]
+        else:
+            tables.append(_Table(path))
+    return tables, captures
+
+
 def _read(
-    tables: list[tuple[Path, pd.DataFrame | None]],
+    tables: list[_Table],
     captures: list[Path],
     host: Host,
     matcher: Matcher | None,
@@ -104,15 +120,19 @@ def _read(
     usual_column: str | None,
 ) -> Iterator[Part]:
     ours = [kind for kind in host.classes(Extractor).values() if kind.source == "connections"]
-    for path, frame in tables:
-        rows = (
-            read_table(path, options) if frame is None else frame.rename(columns=str).reset_index(drop=True)
-        )
+    for path, frame, listed in tables:
+        try:
+            rows = read_table(path, options) if frame is None else frame.rename(columns=str)
+        except SentinelError:
+            if listed and not path.exists():  # `watch` has rotated it away meanwhile
+                continue
+            raise
+        rows = rows.reset_index(drop=True)
         if rows.empty:
             log.warning("%s has no data rows.", path)
             continue
         wanted = options.label_column or (usual_column and names.find(rows.columns, usual_column))
-        column = names.label_column(list(rows), wanted)
+        column = names.label_column(list(rows.columns), wanted)
         labels = _labels(rows[column]) if column else np.full(len(rows), None)
         rows, extractor = with_extracted(rows, host)
         rows, extractors = (rows, [extractor]) if extractor else _as_connections(rows, ours)

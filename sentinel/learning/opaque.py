@@ -8,6 +8,7 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any, ClassVar
 
@@ -70,8 +71,8 @@ def unpack(data: bytes, learner: Learner | None) -> Any:
     own = () if learner is None else (type(learner).__module__.partition(".")[0] + ".",)
     with archive.opened(io.BytesIO(data)) as content:
         names = set(_named_types(json.loads(content.read("schema.json"))))
-    trusted = [name for name in names if name == _TREE or name.startswith(_SAFE + own)]
-    if refused := [name for name in names.difference(trusted) if not name.startswith(_PLAIN)]:
+    trusted = [name for name in names if not name.startswith(_PLAIN)]
+    if refused := [name for name in trusted if not _is_safe(name, own)]:
         raise ValueError(f"it holds a {min(refused)}, which is not known to be safe to load")
     estimator = skops.io.loads(data, trusted=trusted)
     for part in _parts(estimator):
@@ -81,6 +82,18 @@ def unpack(data: bytes, learner: Learner | None) -> Any:
         if hasattr(part, "_fit_X"):
             part.set_params(algorithm="brute").fit(part._fit_X, part.classes_[part._y])
     return estimator
+
+
+def _is_safe(name: str, own: tuple[str, ...]) -> bool:
+    """A class that a safe module defines, and not anything else that it happens to import."""
+    from sklearn.base import BaseEstimator
+
+    module, _, attribute = name.rpartition(".")
+    if "__" in module or not name.startswith((_TREE, *_SAFE, *own)):
+        return False
+    found = getattr(import_module(module), attribute, None)
+    defined = isinstance(found, type) and found.__module__ == module
+    return defined and (name.startswith("sklearn.") or issubclass(found, BaseEstimator))  # type: ignore[arg-type]
 
 
 def _named_types(node: Any) -> Iterator[str]:
@@ -121,7 +134,9 @@ def _parts(root: Any) -> Iterator[Any]:
             waiting += part.ravel().tolist() if part.dtype == object else []
         elif hasattr(part, "__dict__"):
             yield part
-            waiting += vars(part).values()
+            waiting += [value for name, value in vars(part).items() if name != "tree_"]
+        elif type(part).__name__ == "Tree":
+            raise ValueError("a tree has no estimator to check its input")
 
 
 def _check_trees(owner: Any) -> None:

@@ -108,7 +108,7 @@ class Preparation:
 def _distinct(column: pd.Series) -> tuple[Array, list[str]]:
     """Codes into a list of categories, whose last is the one for missing values."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.array.codes, column.dtype.categories  # type: ignore[attr-defined]
+        codes, values = column.array.codes, column.dtype.categories
     else:
         codes, values = pd.factorize(column)
     # In Zeek's history, a letter's case tells who sent the packet.

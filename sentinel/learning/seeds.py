@@ -50,8 +50,8 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
     return Seeds(rows, labels.to_numpy(object))
 
 
-def joined(x: Array, y: Array, seed_x: Array, seed_y: Array, seed: int) -> tuple[Array, Array, Array]:
-    """The user's rows and the seeds, with weights, such that the user's labels win a disagreement.
+def joined(x: Array, y: Array, seed_x: Array, seed_y: Array, seed: int) -> tuple[Array, Array]:
+    """The user's rows and the seeds, such that the user's labels win a disagreement.
 
     A labelled row disagrees if its nearest seed has another class. It then counts many times, the seeds
     that can hardly be told from it go, and the unlabelled rows that resemble it take its label.
@@ -59,7 +59,6 @@ def joined(x: Array, y: Array, seed_x: Array, seed_y: Array, seed: int) -> tuple
     from sklearn.metrics import pairwise_distances_argmin_min as nearest
 
     labelled = np.random.default_rng(seed).permutation(np.flatnonzero(y >= 0))[:_COMPARED]
-    weights = np.ones(len(x), int)
     against = labelled[seed_y[nearest(x[labelled], seed_x)[0]] != y[labelled]] if len(labelled) else labelled
     if len(against):
         y = y.copy()
@@ -72,8 +71,9 @@ def joined(x: Array, y: Array, seed_x: Array, seed_y: Array, seed: int) -> tuple
             to_row, from_row = nearest(x[unlabelled], x[labelled])
             alike = np.isin(labelled[to_row], against) & (from_row < nearest(x[unlabelled], seed_x)[1] / 2)
             y[unlabelled[alike]] = y[labelled[to_row[alike]]]
-        weights[against] = min(_WEIGHT, _COMPARED // len(against))
-    return np.concatenate([x, seed_x]), np.append(y, seed_y), np.append(weights, np.ones_like(seed_y))
+        again = np.repeat(against, min(_WEIGHT, _COMPARED // len(against)) - 1)
+        x, y = np.concatenate([x, x[again]]), np.append(y, y[again])
+    return np.concatenate([x, seed_x]), np.append(y, seed_y)
 
 
 def _spacing(x: Array) -> float:

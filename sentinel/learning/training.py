@@ -66,7 +66,7 @@ def train(
     classes, y = encode(names)
     require_classes(classes, data)
     judged = verdicts_for(classes, verdicts or {})
-    preparation = Preparation.fit(rows, list(rows), chosen.categories, data.categorical)
+    preparation = Preparation.fit(rows, list(rows.columns), chosen.categories, data.categorical)
     x, own = preparation.transform(rows), len(data.rows)
     (x, seed_x), (y, seed_y), rows = np.split(x, [own]), np.split(y, [own]), rows.iloc[:own]
     quiet = Training(seed, preparation.categorical, trusted_codes(judged))
@@ -97,12 +97,12 @@ def train(
     manifest = Manifest(
         features=preparation.features,
         categories=chosen.categories,
-        usual=dict.fromkeys(rows),
+        usual=dict.fromkeys(rows.columns),
         classes=[
             ClassUse(name=name, verdict=judged[name], labels=given, seeds=seeded, pseudo_labels=guessed)
             for name, given, seeded, guessed in zip(classes, *counts, strict=True)
         ],
-        extractors=_extractor_uses(data.extractors, list(rows), host),
+        extractors=_extractor_uses(data.extractors, list(rows.columns), host),
         snapshots=("start", "update", "end") if data.snapshots else ("end",),
         learner=chosen.name,
         settings=settings_of(chosen),

@@ -114,8 +114,8 @@ def _joined(trees: list[_Tree]) -> Forest:
     left, right, columns, thresholds, values = map(np.concatenate, zip(*trees, strict=True))
     sizes = [len(tree.left) for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]])
-    split = left >= 0
-    numbers = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split)).astype(np.int32)
+    split: Array = left >= 0
+    numbers = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split, dtype=np.int64)).astype(np.int32)
     children = (np.column_stack([left, right]) + np.repeat(starts, sizes)[:, None])[split]
     # Rounded down, a threshold splits float32 values exactly as before.
     rounded = thresholds[split].astype(np.float32)

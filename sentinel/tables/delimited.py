@@ -179,7 +179,10 @@ def _is_data(first: Record, rest: list[Record]) -> bool:
 def _refuse_second_header(rows: list[Record]) -> None:
     if len(rows) < 4 or rows[1].cells == rows[0].cells or any(map(is_number, rows[1].cells)):
         return
-    if any(not is_gap(rows[1].cells[index]) for index in _numeric(rows[2:20], len(rows[1].cells))):
+    above = [rows[1].cells[index] for index in _numeric(rows[2:20], len(rows[1].cells))]
+    if not all(map(is_gap, above)) or (
+        above and rows[1].filled > 1 and not re.search(r"\w", "".join(rows[1].cells))
+    ):
         raise SentinelError(
             f"line {rows[1].line} has words above columns of numbers, like a row of units or a second "
             "header. Keep one header row."

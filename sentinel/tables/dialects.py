@@ -49,7 +49,9 @@ def read_json(text: str) -> tuple[list[str], list[Any]]:
     if not all(isinstance(item, dict) for item in objects):
         raise SentinelError("each of its JSON records must be an object.")
     frame = pd.json_normalize(objects)
-    return list(frame), [pa.array([_cell(value) for value in frame[name]], pa.string()) for name in frame]
+    return list(frame.columns), [
+        pa.array([_cell(value) for value in frame[name]], pa.string()) for name in frame
+    ]
 
 
 def _parsed(text: str, line: int) -> Any:

@@ -15,6 +15,9 @@ from sentinel.tables.selectors import SELECTORS, Line, parse_lines
 from sentinel.tables.values import is_number
 from sentinel.text import printable
 
+_COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")
+"""A spreadsheet's error, such as #REF!, is no comment."""
+
 
 class LabelsFile:
     """A CSV file with a `label` column and selector columns."""
@@ -86,7 +89,7 @@ class LabelsFile:
         self._rows = [
             row
             for row in records(self._text, self._separator)
-            if row.start > header.start and not row.cells[0].startswith(("#", "```"))
+            if row.start > header.start and not _COMMENT.match(row.cells[0])
         ]
         places = {n: header.cells.index(c) for n in [*SELECTORS, "label"] if (c := find(header.cells, n))}
         cells = {}

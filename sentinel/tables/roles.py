@@ -15,6 +15,7 @@ _BY_NAME = {
     "source port": " ".join(ALIASES["src_port"]),
     "timestamp": " ".join([*ALIASES["ts"], "ts date ltime endtime lasttime firstseen lastseen"]),
     "another target": " ".join([*LABELS, "attemptedcategory detailedlabel attacklabel subcategory category"]),
+    "notes": "note notes remark remarks comment comments description",
     "not known when scoring": "difficulty difficultylevel predicted confidence novel",
 }
 _REASONS = {name: reason for reason, names in _BY_NAME.items() for name in names.split()}

@@ -15,7 +15,11 @@ from sentinel.tables.values import as_label, fold, is_number
 
 SELECTORS = "row", "file", "community_id", "ts", "src_ip", "dst_ip", "dst_port", "start", "end"
 Network = IPv4Network | IPv6Network
+_OPEN = {"src_ip", "dst_ip", "dst_port", "start", "end", "file"}
+"""The selectors that match everything when they are blank."""
 _DAY = 86_400
+_DAY_NUMBERS = range(36_526, 73_051)
+"""The years 2000 to 2099, as a spreadsheet counts days."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ def parse_lines(cells: Mapping[int, Mapping[str, str]]) -> list[Line]:
     lines = []
     for number, line in cells.items():
         try:
+            if line["label"] and not any(line.get(name) or name in line.keys() & _OPEN for name in SELECTORS):
+                raise ValueError("it has a label, but names no row or connection")
             lines.append(_line(number, {n: _unquoted(text) for n, text in line.items() if text}, seconds))
         except ValueError as error:
             raise SentinelError(f"line {number}: {error}.") from error
@@ -70,6 +76,11 @@ def _line(number: int, cells: dict[str, str], seconds: dict[str, float]) -> Line
     if "ts" in cells:
         slack = _last_digit(cells["ts"], seconds[cells["ts"]])
         start, end = seconds[cells["ts"]] - slack, seconds[cells["ts"]] + slack
+    for name in cells.keys() & {"start", "end"}:
+        if is_number(cells[name]) and int(seconds[cells[name]]) in _DAY_NUMBERS:
+            raise ValueError(
+                f"{name} {cells[name]} looks like a spreadsheet's day number. Write 2024-01-31 13:45"
+            )
     if "start" in cells:
         start = seconds[cells["start"]]
     if "end" in cells:

@@ -49,16 +49,17 @@ def _day_first(texts: list[str], what: str) -> bool:
 
 
 def _parsed(text: str, day_first: bool, what: str) -> float:
-    from dateutil import parser
+    from dateutil import parser  # type: ignore[import-untyped]
 
     first = bool(_DOTTED.match(text) or (day_first and _DAY_AND_MONTH.match(text)))
     try:
         # Two defaults show a missing date; a zone's name is refused, for CST is three different zones.
         one, other = (
-            parser.parse(text, datetime(n, n, n, tzinfo=UTC), dayfirst=first, tzinfos=_zone) for n in (1, 2)
+            parser.parse(text, default=datetime(n, n, n, tzinfo=UTC), dayfirst=first, tzinfos=_zone)
+            for n in (1, 2)
         )
         if one == other:
-            return one.timestamp()
+            return float(one.timestamp())
     except (ValueError, OverflowError):
         pass
     raise SentinelError(

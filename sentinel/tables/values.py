@@ -61,10 +61,11 @@ def as_text(value: object) -> str:
 def as_label(value: Any) -> str | None:
     """The class that a cell names, or None if it leaves the row unlabelled."""
     text = "" if pd.isna(value) else unicodedata.normalize("NFC", as_text(value))
+    text = re.sub(r"^'(.*)'$", r"\1", text)  # Weka's quotes outlive a conversion to CSV
     return None if value_key(text) in BLANKS | {"-", "-1", "unknown", "unlabelled", "unlabeled"} else text
 
 
-def typed(cells: dict[str, Any], keep: Container[str], decimal: str | None) -> dict[str, Any]:
+def typed(cells: dict[str, Any], keep: Container[str | None], decimal: str | None) -> dict[str, Any]:
     """Arrow columns of text, with numbers where a whole column holds them. `keep` stays text."""
     columns, spelt, plain = {}, {}, []
     for name, column in cells.items():

@@ -94,11 +94,11 @@ def _report(manifest: Manifest, output: Path, baseline: bool) -> None:
     if manifest.stopped:
         lines.append(f"Self-training stopped: {manifest.stopped}.")
     if seeded:
-        lines.append("Seeds are the starter's labelled rows. Your labels outrank them.")
+        lines.append("Seeds are the starter's labelled rows. Yours outrank them.")
     if estimate := manifest.baseline:
         lines.append(
-            f"With labels only: accuracy {estimate.accuracy:.1%}, macro F1 {estimate.f1:.3f}, cross-validated "
-            f"on {counted(estimate.rows, 'distinct labelled row')}."
+            f"With labels only: accuracy {estimate.accuracy:.1%}, macro F1 {estimate.f1:.3f}, "
+            f"cross-validated on {counted(estimate.rows, 'distinct labelled row')}."
         )
     elif baseline:
         lines.append("With labels only: there are too few labels to tell.")

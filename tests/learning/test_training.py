@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+import sentinel
+from sentinel import Host, SentinelError, Verdict, starter
+from sentinel.learning.classes import verdict_of
+from sentinel.learning.training import train
+from tests.learning.flows import Supervised, few, flows, office
+
+
+def quick(rows, **options):
+    return train(rows, **{"learner": "st", "settings": {"base": "decision-tree"}} | options)
+
+
+def test_among_text_labels_blank_and_minus_one_never_become_classes():
+    rows = flows(60)
+    rows.loc[30:, "label"] = ["", "-1", " ", "-1.0", "unknown", "?"] * 5
+    rows.to_csv("t.csv", index=False)
+    model = quick("t.csv")
+    assert model.classes == ["flood", "normal", "scan"]
+    assert model.manifest.unlabelled == 30
+    assert sum(use.pseudo_labels for use in model.manifest.classes) == 30
+
+
+def test_labels_keep_their_commonest_spelling_and_whole_numbers_gain_no_point():
+    rows = flows(60).replace({"normal": "BENIGN", "scan": "Port Scan"})
+    rows.loc[0, "label"] = "benign"
+    assert quick(rows).classes == ["BENIGN", "flood", "Port Scan"]
+    assert quick(few(rows.assign(label=np.arange(60) % 3))).classes == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"), [(None, "No row has a label"), ("normal", 'Every labelled row is "normal"')]
+)
+def test_fewer_than_two_classes_is_a_clear_error(labels, cause):
+    with pytest.raises(SentinelError, match=cause):
+        quick(flows().assign(label=labels))
+
+
+def test_known_classes_have_verdicts_in_any_case():
+    for name in "NORMAL.", "Benign", "B", "no block":
+        assert verdict_of(name) == Verdict.TRUSTED
+    for name in "P NB", "NB-No Block", "nb-wait":
+        assert verdict_of(name) == Verdict.SUSPICIOUS
+    for name in "attack", "smurf.", "U2R", "NB", "Block", "scan", "sweep", "flood", "guess", "Slow-HTTP":
+        assert verdict_of(name) == Verdict.MALICIOUS
+
+
+def test_a_class_without_a_verdict_is_named_and_the_user_can_give_one(caplog):
+    model = quick(flows().replace({"flood": "odd"}), verdicts={"SCAN": "Suspicious"})
+    assert model.verdicts == {"normal": Verdict.TRUSTED, "odd": None, "scan": Verdict.SUSPICIOUS}
+    assert 'no verdict for "odd"' in caplog.text
+    with pytest.raises(SentinelError, match='no class "sacn"'):
+        quick(flows(), verdicts={"sacn": "malicious"})
+
+
+def test_copies_of_a_row_do_not_flatter_the_estimate():
+    rows = flows(100).assign(label=np.random.default_rng(1).choice(["a", "b"], 100))
+    estimate = train(pd.concat([rows] * 5), learner=Supervised(KNeighborsClassifier(1))).manifest.baseline
+    assert estimate.rows == 100
+    assert estimate.accuracy < 0.7
+    assert quick(few(flows())).manifest.baseline.accuracy > 0.9
+    assert quick(few(flows(), 6)).manifest.baseline is None
+
+
+def test_a_seed_gives_the_same_file():
+    for name in "a", "b":
+        train(few(flows()), learner="st", settings={"rounds": 1}, seed=3, baseline=False).save(name)
+    assert Path("a").read_bytes() == Path("b").read_bytes()
+
+
+@pytest.mark.parametrize("learner", ["st", "ds-adaboost"])
+def test_rows_unlike_the_training_rows_are_novel_within_the_budget(learner):
+    fresh = flows(900, seed=1)
+    strange = fresh.assign(size=1e9)
+    model = train(flows(900), learner=learner, novelty_budget=0.05, baseline=False)
+    assert model.predict(fresh)["novel"].mean() < 0.1
+    assert model.predict(strange)["novel"].mean() > 0.9
+    assert not quick(flows(900), novelty_budget=0).predict(strange)["novel"].any()
+
+
+def test_a_capture_and_a_labels_file_train_a_model_of_all_snapshots():
+    Path("l.csv").write_text("src_ip,label\n10.0.0.66,scan\n10.0.0.0/30,normal\n")
+    model = quick(office(), labels="l.csv", seeds=False)
+    rows = sentinel.extract("office.pcap")
+    assert list(model.predict(rows)["predicted"] == "scan") == list(rows["src_ip"] == "10.0.0.66")
+    assert model.snapshots == ("start", "update", "end")
+    with pytest.raises(SentinelError, match='the extractor "kdd" is disabled'):
+        model.check(Host({"plugins": {"disabled": ["kdd"]}}))
+
+
+def verdicts_by_sender(labels):
+    Path("l.csv").write_text("src_ip,dst_port,label\n" + labels)
+    model = train(office(), labels="l.csv", baseline=False)
+    rows = sentinel.extract("office.pcap")
+    predicted, scanner = model.predict(rows)["predicted"], rows["src_ip"] == "10.0.0.66"
+    return model, predicted[scanner].mode()[0], set(predicted[~scanner])
+
+
+def test_with_the_seeds_a_capture_needs_no_labels():
+    model, scanner, others = verdicts_by_sender("")
+    assert (scanner, others) == ("scan", {"normal"})
+    assert set(model.features) <= set(pd.read_parquet(starter.SEEDS))
+
+
+def test_a_few_labels_of_one_class_outrank_the_seeds_which_still_teach_the_other_attacks():
+    model, scanner, others = verdicts_by_sender("".join(f"10.0.0.66,{p},Benign\n" for p in (20, 70, 130)))
+    assert (scanner, others) == ("Benign", {"Benign"})
+    seeds = pd.read_parquet(starter.SEEDS).query("label != 'normal' and label != 'scan'")
+    assert (model.predict(seeds)["predicted"].astype(str) == seeds["label"].astype(str)).mean() > 0.9
+
+
+def test_a_class_of_the_users_own_is_learnt_beside_the_seeds_from_every_feature():
+    model, scanner, others = verdicts_by_sender("10.0.0.66,,inventory\n")
+    assert (scanner, others) == ("inventory", {"normal"})
+    assert "service" in model.features
