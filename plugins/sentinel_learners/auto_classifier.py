@@ -52,7 +52,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _student(self, x: Array, targets: Array, weight: Array, shaping: Array) -> Any:
         """A forest shaped by the `shaping` rows, whose leaves hold the mean target of all their rows."""
         forest = ExtraTreesClassifier(
-            self.trees, max_features=0.4, max_leaf_nodes=self.leaves, random_state=self.random_state
+            self.trees, max_features=0.8, max_leaf_nodes=self.leaves, random_state=self.random_state
         ).fit(x[shaping], self.classes_[targets[shaping].argmax(axis=1)], weight[shaping])
         for tree in forest.estimators_:
             leaves, nodes = tree.apply(x), tree.tree_.node_count

@@ -14,6 +14,8 @@ WIDTH = 0.3
 """The mean weighted distance between two labelled rows."""
 _STEPS = 10
 _CHUNK = 2048
+_JITTER = 1e-4
+"""Keeps a covariance of 32-bit similarities invertible."""
 
 
 @kernel
@@ -68,21 +70,22 @@ def normalised(rows: Array, weights: Array) -> Array:
 def learn_weights(rows: Array, targets: Array, start: Array) -> Array:
     """Feature weights that make the labels likely, under a log-normal prior around `start`."""
     prior = np.log(np.append(start, 0.01))
-
-    def cost(logs: Array) -> tuple[float, Array]:
-        weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
-        similarity = _similarity(rows * weights, rows * weights)
-        inverse, log_determinant = _invert(similarity, noise + 1e-4)
-        dual = inverse @ targets
-        misfit = (dual * targets).sum()
-        slope = (inverse - len(rows) / misfit * dual @ dual.T) / 2
-        gradient = np.append(-weights * _weighted_gaps(rows, slope * similarity), noise * np.trace(slope))
-        value = log_determinant + len(rows) * np.log(misfit) + ((logs - prior) ** 2).sum()
-        return value / 2, gradient + logs - prior
-
-    best = minimize(cost, prior, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
+    best = minimize(_cost, prior, (rows, targets, prior), "L-BFGS-B", jac=True, options={"maxiter": _STEPS})
     learnt: Array = np.exp(best.x[:-1])
     return learnt
+
+
+def _cost(logs: Array, rows: Array, targets: Array, prior: Array) -> tuple[float, Array]:
+    """The negative log posterior and its gradient. `logs` are of each weight, then of the noise."""
+    weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
+    similarity = _similarity(rows * weights, rows * weights)
+    inverse, log_determinant = _invert(similarity, noise + _JITTER)
+    dual = inverse @ targets
+    misfit = (dual * targets).sum()
+    slope = (inverse - len(rows) / misfit * dual @ dual.T) / 2
+    gradient = np.append(-weights * _weighted_gaps(rows, slope * similarity), noise * np.trace(slope))
+    value = log_determinant + len(rows) * np.log(misfit) + ((logs - prior) ** 2).sum()
+    return value / 2, gradient + logs - prior
 
 
 class Process:

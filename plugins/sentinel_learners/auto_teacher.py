@@ -12,6 +12,7 @@ PROCESS_ROWS = 1500
 """A process costs the cube of its rows. Past this many it gets a sample, and the forest more say."""
 _PROCESS_FEATURES = 128
 _SCALE_ROWS = 5000
+_TREES = 100
 
 
 class _Views:
@@ -43,13 +44,15 @@ class Teacher:
         self, x: Array, y: Array, weight: Array, unlabelled: Array, rng: np.random.Generator
     ) -> None:
         seed = int(rng.integers(2**31))
-        self._forest = RandomForestClassifier(bootstrap=False, max_depth=40, random_state=seed)
+        self._forest = RandomForestClassifier(_TREES, bootstrap=False, max_depth=40, random_state=seed)
         self._forest.fit(x, y, weight)
         chosen = _balanced_sample(y, weight, rng)
         self._forest_share = 1 - 0.75 * len(chosen) / len(y)
         x, y = x[chosen], y[chosen]
 
-        importance = ExtraTreesClassifier(max_features=0.5, random_state=seed).fit(x, y).feature_importances_
+        importance = (
+            ExtraTreesClassifier(_TREES, max_features=0.5, random_state=seed).fit(x, y).feature_importances_
+        )
         importance = (importance + 1e-9) ** 0.7
         features = np.argsort(-importance, kind="stable")[:_PROCESS_FEATURES]
         features = features[importance[features] >= 0.003 * importance.max()]

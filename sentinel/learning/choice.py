@@ -20,7 +20,8 @@ _CANDIDATES = 2500
 _LEARNER_ROWS = 15_000
 _LIKE = 1.5
 """Rows closer than this, in the features' spreads, are alike."""
-SH, P1, E1, P2, METRIC, U1 = 0.7, 4, 0.5, 1, "euclidean", 1.0
+_EXPLORING = 0.25
+"""The share of the questions that look for what the learner has missed altogether."""
 
 
 class Why(StrEnum):
@@ -86,10 +87,9 @@ class Chooser:
         # A plain forest grows unsure far from its labels, where the learner may be confidently wrong.
         forest = ExtraTreesClassifier(60, random_state=self._seed).fit(self._x[y >= 0], y[y >= 0])
         places = self.scaled * np.sqrt(forest.feature_importances_ + 1e-9, dtype=np.float32)
-        doubtful = len(chosen) + round(SH * (count - len(chosen)))
-        votes = forest.predict_proba(self._x)
-        take(Why.DOUBT, places, mass * _doubt(U1 * shares + (1 - U1) * votes) ** P1, doubtful, power=E1)
-        take(Why.UNEXPLORED, places, mass * _doubt(votes) ** P2, count)
+        doubtful = count - round(_EXPLORING * (count - len(chosen)))
+        take(Why.DOUBT, places, mass * _doubt(shares) ** 3, doubtful, power=0.5)
+        take(Why.UNEXPLORED, places, mass * _doubt(forest.predict_proba(self._x)), count)
         return [Choice(row, why, int(fitted.present[shares[row].argmax()])) for row, why in chosen]
 
     def _cover(
@@ -104,10 +104,10 @@ class Chooser:
         order = np.argsort(-keys)
         rows = free[order[:_CANDIDATES]]
         weight = np.maximum(weight[rows], keys[order[_CANDIDATES]] if len(free) > _CANDIDATES else 0)
-        apart = pairwise_distances(places[rows], metric=METRIC) ** power
+        apart = pairwise_distances(places[rows]) ** power
         nearest = np.full(len(rows), apart.max())
         if taken.any():
-            nearest = pairwise_distances_argmin_min(places[rows], places[taken], metric=METRIC)[1] ** power
+            nearest = pairwise_distances_argmin_min(places[rows], places[taken])[1] ** power
 
         # Gains only fall, so an old one is a bound and most are never worked out again.
         queue = list(zip(-np.maximum(nearest - apart, 0) @ weight, range(len(rows)), strict=True))

@@ -143,7 +143,7 @@ class Novelty:
         sides = {}
         for side in ["trusted", "other"] if "other_centres" in arrays else ["trusted"]:
             parts = [arrays.get(f"{side}_{field.name}") for field in fields(_Usual)]
-            if not all(part is not None and part.dtype == np.float32 for part in parts):
+            if not all(isinstance(part, np.ndarray) and part.dtype == np.float32 for part in parts):
                 raise ValueError("its novelty arrays are missing or of the wrong type")
             sides[side] = _Usual(*(_floats(part) for part in parts if part is not None))
             sides[side].check(width)
@@ -188,5 +188,6 @@ def _limits(strangeness: Array, trust: Array, budget: float) -> tuple[Array, Arr
     knots = np.unique(np.quantile(trusts, np.geomspace(1e-4, 1, 64), method="lower").astype(trusts.dtype))
     # However much it is doubted, a row as ordinary as half of the others is not novel.
     share = np.minimum(cut * count / np.searchsorted(trusts, knots, "right"), 0.5)
-    # The margin spares traffic that never varied from being flagged for its first small change.
-    return _floats(knots), _floats(np.quantile(ranked, 1 - share, method="higher") + 1)
+    limits = np.quantile(ranked, 1 - share, method="higher") * 1.001  # identical rows stay on one side
+    # The floor spares traffic that never varied from being flagged for its first small change.
+    return _floats(knots), _floats(np.maximum(limits, 1))
