@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sentinel import Column, Extractor
@@ -20,11 +20,9 @@ CONTEXT = (
     Column("node", "The edge node that the row is about.", role="context"),
     Column("period", "The period's number or time. Blank: the node's next period.", role="context"),
 )
-PAPER = (
-    Column("delay", "Mean time from a burst's first packet to its delivery.", "s"),
-    Column("drop_rate", "The node's bursts that were lost on the way.", "share"),
-    Column("bandwidth_use", "The reserved bandwidth that carried data.", "share"),
-)
+DELAY = Column("delay", "Mean time from a burst's first packet to its delivery.", "s")
+DROP_RATE = Column("drop_rate", "The node's bursts that were lost on the way.", "share")
+BANDWIDTH_USE = Column("bandwidth_use", "The reserved bandwidth that carried data.", "share")
 COUNTERS = "headers", "bursts", "bursts_lost", "reserved_bytes", "sent_bytes", "contract_bytes", "total_delay"
 AVERAGES = {
     "delay": ("average delay", "delay"),
@@ -75,9 +73,13 @@ class Counters(Telemetry):
     name = "obs"
     columns = (
         *CONTEXT,
-        *PAPER,
-        Column("empty_headers", "The node's headers that no burst followed.", "share"),
-        Column("contract_use", "Bytes sent, over the bytes that the node's contract allows.", "ratio"),
+        # These two follow everyone's traffic: learnt, they make congestion look like a node's own fault.
+        replace(DELAY, role="context"),
+        replace(DROP_RATE, role="context"),
+        BANDWIDTH_USE,
+        # In percent, since learners see log(1 + x): a weak flood then lies nearer a strong one than none.
+        Column("empty_header_percent", "The node's headers that no burst followed.", "%"),
+        Column("excess_percent", "How far the bytes sent went past the contract; 0 within it.", "%"),
     )
     min_headers: int = 20
     """A node that sent fewer, and reserved no more than its contract, gets no verdict for the period."""
@@ -87,13 +89,13 @@ class Counters(Telemetry):
 
     def features(self, sheet: Sheet) -> dict[str, pd.Series]:
         headers, bursts, lost, reserved, sent, contract, delay = map(sheet.numbers, COUNTERS)
-        # A burst may be counted one period after its header, and so take a share past 1.
+        # A burst may be counted one period after its header, and so take a share out of its range.
         rates = {
             "delay": _ratio(delay, bursts - lost),
             "drop_rate": _ratio(lost, bursts).clip(upper=1),
             "bandwidth_use": _ratio(sent, reserved).clip(upper=1),
-            "empty_headers": 1 - _ratio(bursts, headers).clip(upper=1),
-            "contract_use": _ratio(sent, contract),
+            "empty_header_percent": 100 * _ratio(headers - bursts, headers).clip(lower=0),
+            "excess_percent": 100 * _ratio(sent - contract, contract).clip(lower=0),
         }
         # One missed burst in three is chance, and a block lasts until someone releases it.
         quiet = headers.lt(self.min_headers) & ~reserved.gt(contract)
@@ -104,7 +106,7 @@ class Averages(Telemetry):
     """Table 1 of Hossain and Haque (2020): mean delay, drop rate and bandwidth use."""
 
     name = "obs-averages"
-    columns = (*CONTEXT, *PAPER)
+    columns = (*CONTEXT, DELAY, DROP_RATE, BANDWIDTH_USE)
 
     def accepts(self, columns: Sequence[str]) -> bool:
         # What `analyze --records` writes for counters has these rates too.

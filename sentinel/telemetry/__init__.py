@@ -1,6 +1,7 @@
 """Judging nodes from telemetry: tables with a row for each node and period."""
 
 from sentinel.contracts import Extractor
+from sentinel.host import Host
 
 
 def is_telemetry(extractor: type[Extractor] | None) -> bool:
@@ -8,3 +9,8 @@ def is_telemetry(extractor: type[Extractor] | None) -> bool:
     if extractor is None or extractor.source != "table":
         return False
     return {"node", "period"} <= {column.name for column in extractor.columns if column.role == "context"}
+
+
+def layouts(host: Host) -> list[type[Extractor]]:
+    """The extractors of telemetry."""
+    return list(filter(is_telemetry, host.classes(Extractor).values()))

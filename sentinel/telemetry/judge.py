@@ -7,18 +7,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sentinel.contracts import Extractor
 from sentinel.errors import SentinelError
 from sentinel.findings import Incident, Status, Verdict
 from sentinel.host import Host
 from sentinel.learning.model import Model
 from sentinel.response.nodes import OBS
 from sentinel.response.responder import Responder
-from sentinel.settings import Settings
 from sentinel.tables.names import find, quoted
 from sentinel.tables.sources import with_extracted
 from sentinel.tables.values import as_text
-from sentinel.telemetry import is_telemetry
+from sentinel.telemetry import is_telemetry, layouts
 from sentinel.text import counted
 
 NOVEL = "unlike your telemetry"
@@ -52,9 +50,8 @@ def scored(table: pd.DataFrame, model: Model, host: Host) -> pd.DataFrame:
 
 
 def require_telemetry_model(model: Model, host: Host) -> None:
-    kinds = filter(is_telemetry, host.classes(Extractor).values())
-    layouts = ([column.name for column in kind.columns] for kind in kinds)
-    if not any(all(find(names, feature) for feature in model.features) for names in layouts):
+    offers = ([column.name for column in kind.columns] for kind in layouts(host))
+    if not any(all(find(names, feature) for feature in model.features) for names in offers):
         raise SentinelError(
             "The model was not trained on node telemetry. Make one with `sentinel train TELEMETRY -o MODEL`, "
             "and give it with --model."
@@ -83,9 +80,12 @@ class _History:
 
 
 class NodeJudge:
-    def __init__(self, settings: Settings, model: Model, responder: Responder) -> None:
+    def __init__(self, host: Host, model: Model, responder: Responder) -> None:
         self.model = model
-        self._rules, self._responder = settings.incidents, responder
+        self._rules, self._responder = host.settings.incidents, responder
+        self._context = {c.name for kind in layouts(host) for c in kind.columns if c.role == "context"} - {
+            "node"
+        }
         self._nodes: dict[str, _History] = {}
         self._open: dict[str, tuple[Incident, int]] = {}
 
@@ -133,7 +133,9 @@ class NodeJudge:
             )
         incident = replace(known, stage="ongoing", time=now, last_seen=now, connections=known.connections + 1)
         if gravity > worst:
-            drivers = self.model.explain(report.rows.iloc[[report.row]], report.label)
+            row = report.rows.iloc[[report.row]]
+            drivers = self.model.explain(row, report.label)
+            context = row[[name for name in row.columns if name in self._context]].dropna(axis=1)
             incident = replace(
                 incident,
                 stage="opened" if worst == CLEAN else "escalated",
@@ -142,7 +144,7 @@ class NodeJudge:
                 confidence=report.confidence,
                 blockable=gravity > ODD,
                 reasons=tuple(map(str, drivers)),
-                context={"period": report.period} if report.period else {},
+                context={name: context[name].tolist()[0] for name in context.columns},
             )
         self._open[report.node] = incident, max(gravity, worst)
         if gravity < worst:  # the policy goes by this period, and not by the incident's worst

@@ -74,7 +74,7 @@ class ClosedLoop:
         self._stack, settings = ExitStack(), self._host.settings
         store = self._stack.enter_context(Store())
         responder = Responder(settings, store, self._listener, kind="obs", enforce=lambda blocks: None)
-        self._judge = NodeJudge(settings, self._model, responder)
+        self._judge = NodeJudge(self._host, self._model, responder)
         return self
 
     def __exit__(self, *_: object) -> None:

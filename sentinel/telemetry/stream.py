@@ -10,7 +10,7 @@ from sentinel.errors import SentinelError
 from sentinel.host import Host
 from sentinel.response.actions import Failures
 from sentinel.tables.read import parse_table
-from sentinel.telemetry import is_telemetry
+from sentinel.telemetry import layouts
 
 LONGEST_HEADER = 100
 STRANGE_ROWS = 5
@@ -28,8 +28,7 @@ class Stream:
     def __init__(self, host: Host, score: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
         self.skipped = Failures("Reading a line of telemetry")
         self._score = score
-        kinds = filter(is_telemetry, host.classes(Extractor).values())
-        self._extractors = [host.create(Extractor, kind.name) for kind in kinds]
+        self._extractors = [host.create(Extractor, kind.name) for kind in layouts(host)]
         self._header: list[bytes] = []
         self._columns: list[str] | None = None
 

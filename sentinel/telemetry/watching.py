@@ -39,7 +39,7 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
         title = "standard input" if source == STDIN else str(source)
         live = stack.enter_context(session(title, "obs", host, options, models))
         live.counts["rows"] = 0
-        judge = NodeJudge(host.settings, models.current, live.responder)
+        judge = NodeJudge(host, models.current, live.responder)
         stack.callback(lambda: judge.finish(time.time()))
         feed = _open(source, host, stream, stack)
         trouble = Failures(f"Following {source}")
