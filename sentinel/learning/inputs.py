@@ -20,7 +20,7 @@ from sentinel.tables.labels import LabelsFile
 from sentinel.tables.matching import Matcher
 from sentinel.tables.options import TableOptions
 from sentinel.tables.published import KDD_CLASS
-from sentinel.tables.read import read_table
+from sentinel.tables.read import Piece, read_pieces
 from sentinel.tables.sources import with_extracted
 from sentinel.tables.values import as_label, value_key
 from sentinel.text import counted
@@ -120,24 +120,17 @@ def _read(
     usual_column: str | None,
 ) -> Iterator[Part]:
     ours = [kind for kind in host.classes(Extractor).values() if kind.source == "connections"]
-    for path, frame, listed in tables:
-        try:
-            rows = read_table(path, options) if frame is None else frame.rename(columns=str)
-        except SentinelError:
-            if listed and not path.exists():  # `watch` has rotated it away meanwhile
-                continue
-            raise
-        rows = rows.reset_index(drop=True)
-        if rows.empty:
-            log.warning("%s has no data rows.", path)
-            continue
+    for path, piece in _pieces(tables, options):
+        rows = piece.rows
         wanted = options.label_column or (usual_column and names.find(rows.columns, usual_column))
         column = names.label_column(list(rows.columns), wanted)
         labels = _labels(rows[column]) if column else np.full(len(rows), None)
         rows, extractor = with_extracted(rows, host)
         rows, extractors = (rows, [extractor]) if extractor else _as_connections(rows, ours)
-        lines, asked = _apply(matcher, rows, [path], True, labels, options)
-        yield Part(rows, labels, lines, asked, np.arange(1, len(rows) + 1), str(path), column, extractors)
+        lines, asked = _apply(matcher, rows, [path], piece, labels, options)
+        yield Part(
+            rows, labels, lines, asked, np.arange(len(rows)) + piece.first, str(path), column, extractors
+        )
     if captures:
         from sentinel.pipeline import snapshots
 
@@ -145,8 +138,25 @@ def _read(
             matcher.refuse_split(captures)
         for rows in snapshots(captures, host):
             labels = np.full(len(rows), None)
-            lines, asked = _apply(matcher, rows, captures, False, labels, options)
+            lines, asked = _apply(matcher, rows, captures, None, labels, options)
             yield Part(rows, labels, lines, asked, np.zeros(len(rows), int), str(captures[0]), None, ours)
+
+
+def _pieces(tables: list[_Table], options: TableOptions) -> Iterator[tuple[Path, Piece]]:
+    for path, frame, listed in tables:
+        if frame is None:
+            pieces = read_pieces(path, options, IDENTITY)
+        else:
+            pieces = iter([Piece(frame.rename(columns=str).reset_index(drop=True), 1, len(frame))])
+        try:
+            for piece in pieces:
+                if len(piece.rows):
+                    yield path, piece
+                elif not listed:
+                    log.warning("%s has no data rows.", path)
+        except SentinelError:
+            if not listed or path.exists():  # or else `watch` has rotated it away meanwhile
+                raise
 
 
 def _as_connections(
@@ -173,14 +183,14 @@ def _apply(
     matcher: Matcher | None,
     rows: pd.DataFrame,
     files: list[Path],
-    table: bool,
+    piece: Piece | None,
     labels: Array,
     options: TableOptions,
 ) -> tuple[Array, Array]:
     """Put the labels file's answers into `labels`, over a label column's. Returns `lines` and `asked`."""
     lines, asked = np.full(len(rows), -1), np.zeros(len(rows), bool)
     if matcher:
-        lines = matcher.match(rows, files, table)
+        lines = matcher.match(rows, files, piece)
         answers = np.array([*(line.label for line in matcher.lines), None], object)[lines]
         np.copyto(labels, answers, where=pd.notna(answers))
         asked = np.array([*(line.single for line in matcher.lines), False])[lines]

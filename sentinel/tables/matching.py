@@ -14,6 +14,7 @@ import pandas as pd
 from sentinel.errors import SentinelError
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.names import find, quoted
+from sentinel.tables.read import Piece
 from sentinel.tables.selectors import Line, Network
 from sentinel.tables.times import epoch_seconds
 
@@ -27,23 +28,23 @@ class Matcher:
     def __init__(self, labels: LabelsFile, tables: Sequence[Path]) -> None:
         self.path = labels.path
         self.lines = sorted(labels.lines, key=lambda line: line.rank)
-        self._tables = tables
+        self._tables = {path.resolve() for path in tables}
         self._used: set[int] = set()
         for line in self.lines:
             if line.row and not line.file and len(tables) > 1:
                 raise self._error(line, 'names a row, but not of which table. Add a "file" column')
 
-    def match(self, rows: pd.DataFrame, files: Sequence[Path], table: bool) -> Positions:
-        """Each row's index in `lines`, or -1. `files` are where the rows come from."""
+    def match(self, rows: pd.DataFrame, files: Sequence[Path], piece: Piece | None) -> Positions:
+        """Each row's index in `lines`, or -1. `files` are captures, or the table of the `piece`."""
         winners = np.full(len(rows), -1, np.intp)
         view = _View(rows)
+        by_file = {line.file: line for line in self.lines if line.file}
+        elsewhere = {name for name, line in by_file.items() if not self._names(line, files)}
         for index, line in enumerate(self.lines):
-            if (line.row and not table) or (line.file and not self._names(line, files)):
+            if line.file in elsewhere:
                 continue
-            if line.row and line.row > len(rows):
-                raise self._error(line, f"names row {line.row}, but {files[0]} has {len(rows)} rows")
             try:
-                chosen = view.select(line)
+                chosen = self._numbered(line, line.row, files[0], piece) if line.row else view.select(line)
             except KeyError as error:
                 raise self._error(line, f"selects by {error.args[0]}, which {files[0]} lacks") from error
             if len(chosen):
@@ -67,12 +68,19 @@ class Matcher:
                 quoted(unused).replace('"', ""),
             )
 
+    def _numbered(self, line: Line, row: int, file: Path, piece: Piece | None) -> Positions:
+        if piece and row > piece.total:
+            raise self._error(line, f"names row {row}, but {file} has {piece.total} rows")
+        return np.array(
+            [row - piece.first] if piece and 0 <= row - piece.first < len(piece.rows) else [], int
+        )
+
     def _names(self, line: Line, files: Sequence[Path]) -> bool:
         """A path as typed here or beside the labels file; failing that, the file's name alone."""
         written = Path(str(line.file).replace("\\", "/"))
         meant = {written.resolve(), (self.path.parent / written).resolve()}
-        if any(path.resolve() in meant for path in [*files, *self._tables]):
-            return any(path.resolve() in meant for path in files)
+        if (here := any(path.resolve() in meant for path in files)) or meant & self._tables:
+            return here
         if sum(path.name == written.name for path in self._tables) > 1:
             raise self._error(line, f'names "{line.file}", which could be several inputs. Give its folder')
         moved = not any(path.exists() for path in meant)
@@ -90,8 +98,6 @@ class _View:
         self._addresses: dict[str, tuple[list[bytes], Positions]] = {}
 
     def select(self, line: Line) -> Positions:
-        if line.row:
-            return np.array([line.row - 1])
         if line.community_id:
             chosen = self._connections.get(line.community_id, np.empty(0, np.intp))
         else:

@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +19,15 @@ from sentinel.tables.options import DEFAULTS, TableOptions
 from sentinel.tables.values import typed
 
 log = logging.getLogger(__name__)
+PIECE_ROWS = 100_000
+
+
+class Piece(NamedTuple):
+    rows: pd.DataFrame
+    first: int
+    """The number of its first row, from 1."""
+    total: int
+    """The rows of the whole table."""
 
 
 def read_table(path: Path | str, options: TableOptions = DEFAULTS) -> pd.DataFrame:
@@ -27,6 +36,26 @@ def read_table(path: Path | str, options: TableOptions = DEFAULTS) -> pd.DataFra
     data = read_bytes(path)
     with reading(path):
         return parse_table(data, options)
+
+
+def read_pieces(path: Path, options: TableOptions, streamed: Collection[str]) -> Iterator[Piece]:
+    """A table whole or, if it is Parquet with all the `streamed` columns, in pieces of bounded size."""
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(path)
+    except (OSError, pa.ArrowException):
+        file = None
+    if file is None or not set(streamed) <= set(file.schema_arrow.names) or not file.metadata.num_rows:
+        rows = read_table(path, options)
+        yield Piece(rows, 1, len(rows))
+        return
+    first = 1
+    with file, reading(path):
+        for group in range(file.num_row_groups):  # one call for all groups would keep what it has read
+            for batch in file.iter_batches(PIECE_ROWS, [group]):
+                yield Piece(_from_arrow(batch), first, file.metadata.num_rows)
+                first += len(batch)
 
 
 def parse_table(data: bytes, options: TableOptions = DEFAULTS) -> pd.DataFrame:
@@ -97,11 +126,14 @@ def _read_cells(text: str, options: TableOptions) -> tuple[list[str] | None, lis
 def _read_parquet(data: bytes) -> pd.DataFrame:
     import pyarrow.parquet
 
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
+    return _from_arrow(pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read())
+
+
+def _from_arrow(table: Any) -> pd.DataFrame:
     columns = [
         column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column for column in table.columns
     ]
-    frame: pd.DataFrame = pa.table(columns, names=_unique(table.column_names)).to_pandas(split_blocks=True)
+    frame: pd.DataFrame = pa.table(columns, names=_unique(table.schema.names)).to_pandas(split_blocks=True)
     return frame
 
 

@@ -11,7 +11,7 @@ from sentinel.tables.names import key, quoted
 def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[Extractor] | None]:
     """The rows with the declared columns of the extractor that accepts them, and that extractor.
 
-    Its features are then what is learnt and scored. A declared column replaces one of the same name.
+    Its features are then what is learnt and scored. A declared column takes the place of its namesake.
     """
     takers = {
         name: extractor
@@ -30,5 +30,6 @@ def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[E
         raise
     except Exception as error:
         raise PluginError(f'The extractor "{name}" failed on this table: {error!r}') from error
-    replaced = [column for column in rows if key(str(column)) in map(key, declared)]
-    return pd.concat([rows.drop(columns=replaced), added], axis=1), type(extractor)
+    spelling = {key(name): name for name in declared}
+    rows = rows.rename(columns=lambda column: spelling.get(key(str(column)), column))
+    return rows.loc[:, ~rows.columns.duplicated()].assign(**added), type(extractor)

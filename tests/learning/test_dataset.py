@@ -81,6 +81,18 @@ def test_a_sampled_capture_keeps_its_labelled_rows():
     assert set(data.rows["dst_port"][pd.notna(data.labels)]) == {77}
 
 
+def test_parquet_records_are_read_in_pieces_and_keep_their_row_numbers(monkeypatch):
+    monkeypatch.setattr("sentinel.tables.read.PIECE_ROWS", 50)
+    rows = sentinel.extract(office())
+    rows.to_parquet("rows.parquet", row_group_size=80)
+    Path("l.csv").write_text("row,label\n131,scan\n")
+    said = []
+    data = gather("rows.parquet", host=Host(), labels="l.csv", limit=20, progress=said.append)
+    assert said[:3] == ["read 50 rows", "read 80 rows", "read 130 rows"]
+    assert list(data.numbers[data.asked]) == [131]
+    assert list(data.rows["community_id"]) == list(rows["community_id"][data.numbers - 1])
+
+
 def test_suppressed_traffic_stays_out_of_training():
     data = gathered(office(), host=Host({"network": {"suppress": [{"source": "10.0.0.66"}]}}))
     assert set(data.rows["src_ip"]) == {f"10.0.0.{i}" for i in range(1, 9)}

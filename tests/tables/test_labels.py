@@ -6,6 +6,7 @@ import pytest
 from sentinel import SentinelError
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.matching import Matcher
+from sentinel.tables.read import Piece
 
 NOON = 1_710_504_000  # 2024-03-15 12:00 UTC
 ROWS = pd.DataFrame(
@@ -23,7 +24,9 @@ def labelled(text, rows=ROWS, tables=("t.csv",)):
     Path("labels.csv").write_text(text, encoding="utf-8")
     matcher = Matcher(LabelsFile("labels.csv"), list(map(Path, tables)))
     labels = [*(line.label or "." for line in matcher.lines), "."]
-    return "".join(labels[index] for index in matcher.match(rows, [Path(tables[0])], table=True))
+    return "".join(
+        labels[index] for index in matcher.match(rows, [Path(tables[0])], Piece(rows, 1, len(rows)))
+    )
 
 
 @pytest.mark.parametrize(
