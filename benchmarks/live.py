@@ -33,11 +33,11 @@ NFSTREAM = """
 from nfstream import NFStreamer
 streamer = NFStreamer(source="lo", n_meters=1, n_dissections=0, statistical_analysis=False, idle_timeout=2)
 total = 0
-for flow in streamer:
-    if flow.dst_port == 9:
-        print(total, flush=True)
-    else:
+for number, flow in enumerate(streamer):
+    if flow.dst_port != 9:
         total += flow.bidirectional_packets
+    if flow.dst_port == 9 or number % 1000 == 0:
+        print(total, flush=True)
 """
 
 
@@ -155,7 +155,8 @@ def memory(args: argparse.Namespace) -> None:
         host = quiet_host(lab, "sensor")
         sentinel = Sentinel(host, "lo", limit=args.seconds + 600)
         options = "--preload-pcap", "--loop=0", f"--pps={args.rate}", f"--duration={args.seconds}"
-        flood = host.start("tcpreplay", "--intf1=lo", *options, args.capture, limit=args.seconds + 60)
+        pace = "--timer=nano", "--pps-multi=100"
+        flood = host.start("tcpreplay", "--intf1=lo", *pace, *options, args.capture, limit=args.seconds + 60)
         for step in range(1, 21):
             time.sleep(args.seconds / 20)
             print(f"{step * args.seconds / 20:5.0f} s  {sentinel.resident()} MiB", flush=True)

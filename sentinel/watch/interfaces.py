@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from sentinel.capture.live import open_interfaces
+from sentinel.contracts import Detector, Extractor
+from sentinel.extraction import connection_extractors, needed_extractors
 from sentinel.host import Host
+from sentinel.learning.model import Model
 from sentinel.pipeline import Judge, featurize
+from sentinel.starter import MODEL
 from sentinel.watch.activity import DROPPED
 from sentinel.watch.models import Models
 from sentinel.watch.records import Records
@@ -22,8 +26,9 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
     """Run until SIGINT or SIGTERM."""
     with ExitStack() as stack:
         source = stack.enter_context(open_interfaces(names, host.settings))
+        kinds = _extractors(host, options)
         retrained = [options.records / RETRAINED] if options.records and options.retrain else []
-        models = Models([options.model, *retrained], host, Rehearsal(host))
+        models = Models([options.model, *retrained], host, Rehearsal(host, kinds))
         live = stack.enter_context(session(", ".join(names), "address", host, options, models))
         live.counts.update({"packets": 0, DROPPED: 0, "connections": 0})
         records = options.records and Records(options.records, host, live.counts)
@@ -37,8 +42,14 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
         gc.freeze()  # or each full collection would walk through all that the libraries hold
         source.start()
         log.info("Watching %s.", live.heading)
-        frames = source.batches(live.stop)
-        for batch in featurize(frames, host, live.counts, essential=models.current.features, ids=False):
+        for batch in featurize(
+            source.batches(live.stop),
+            host,
+            live.counts,
+            essential=models.current.features,
+            kinds=kinds,
+            ids=bool(host.classes(Detector)),
+        ):
             judge.model = models.current
             rows = judge.judge(batch)
             if records:
@@ -46,3 +57,10 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
             if source.dropped and not live.counts[DROPPED]:
                 log.warning("Packets are being dropped. Raise watch.buffer, or narrow capture.filter.")
             live.counts[DROPPED] = source.dropped
+
+
+def _extractors(host: Host, options: Options) -> list[type[Extractor]]:
+    """A user's model may be replaced by one that needs any of them, and records keep every column."""
+    if options.model == MODEL and not options.records:
+        return needed_extractors(host, Model.load(MODEL).features)
+    return connection_extractors(host)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sentinel.capture.frames import FRAME, Frames
+from sentinel.contracts import Extractor
 from sentinel.findings import Incident
 from sentinel.host import Host
 from sentinel.learning.model import Model
@@ -18,12 +19,12 @@ PORTS = 64
 class Rehearsal:
     """It is its own responder, which does nothing."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, kinds: list[type[Extractor]]) -> None:
+        self._host, self._kinds = host, kinds
 
     @cached_property
     def _batches(self) -> list[Batch]:
-        return list(featurize(_scan(), self._host, Counter(), essential=()))
+        return list(featurize(_scan(), self._host, Counter(), essential=(), kinds=self._kinds))
 
     def __call__(self, model: Model) -> None:
         judge = Judge(self._host, model, self, Counter())
