@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import entr
 
 from sentinel.kernels import Array
@@ -20,7 +21,7 @@ class EntropyClassifier(SelfTrainer):
     """Adds the most confident of the rows whose entropy is usual for their predicted class, and fits again.
 
     `base` is a name or a classifier. A row is usual within `deviations` standard deviations of its
-    class's mean. At most `share` of the unlabelled rows are added, earlier rows first among equals.
+    class's mean. At most `share` of the unlabelled rows are added, each class in proportion.
     `entropy` is "record" (over the row's values, numbers being cut into `bins`) or "prediction"
     (over its class probabilities); `entropy_` has it for each unlabelled row, in bits. It stops with
     "max_iter" after its one round, or with "no_change" or "all_labeled".
@@ -61,7 +62,7 @@ class EntropyClassifier(SelfTrainer):
         nats = self._of_records(pool.x[rows]) if self.entropy == "record" else entr(probabilities).sum(axis=1)
         self.entropy_[rows] = nats / np.log(2)
         usual = np.flatnonzero(self._is_usual(self.entropy_[rows], codes) & pool.allows(rows, codes))
-        chosen = usual[np.argsort(-confidence[usual], kind="stable")][: int(round(self.share * len(rows), 6))]
+        chosen = usual[_in_turn(codes[usual], confidence[usual])][: int(round(self.share * len(rows), 6))]
         if not len(chosen):
             return model, "no_change"
         pool.add(rows[chosen], codes[chosen], 1)
@@ -87,3 +88,12 @@ class EntropyClassifier(SelfTrainer):
             members = entropy[codes == code]
             usual[codes == code] = abs(members - members.mean()) <= self.deviations * members.std() + ROUNDING
         return usual
+
+
+def _in_turn(codes: Array, confidence: Array) -> Array:
+    """An order with each class's most confident rows first, and the classes mixed in proportion.
+
+    By confidence alone, the copies of one flood's row would take every place.
+    """
+    ranks = pd.Series(confidence).groupby(codes).rank(method="first", ascending=False).to_numpy()
+    return np.lexsort((-confidence, (ranks - 1) / np.bincount(codes)[codes]))

@@ -47,3 +47,7 @@ def test_copies_of_one_row_do_not_break_the_six_percent_cap(sift, rows, most):
     fitted = sift([[0.1, 0]] * rows)
     assert added(fitted) == list(range(most))
     assert fitted.termination_condition_ == ("max_iter" if most else "no_change")
+
+
+def test_a_flood_of_sure_rows_leaves_the_other_class_its_part(sift):
+    assert added(sift([[1, 0]] * 150 + [[0.2, 0]] * 50)) == [*range(9), 150, 151, 152]
