@@ -1,7 +1,28 @@
-"""Builders for the tests of sentinel and of its plugins. They write files and send nothing."""
+"""Builders and contract checks for the tests of sentinel and of its plugins. The builders send nothing."""
 
+from sentinel.testing.action_checks import check_enforcer, check_notifier
 from sentinel.testing.captures import Capture
 from sentinel.testing.conversations import Ping, Tcp, Udp
-from sentinel.testing.findings import Inbox, incident
+from sentinel.testing.findings import Inbox, block, decision, incident
+from sentinel.testing.learner_checks import check_learner
+from sentinel.testing.row_checks import check_detector, check_extractor
+from sentinel.testing.rows import connections, host_with, sample_capture
 
-__all__ = ["Capture", "Inbox", "Ping", "Tcp", "Udp", "incident"]
+__all__ = [
+    "Capture",
+    "Inbox",
+    "Ping",
+    "Tcp",
+    "Udp",
+    "block",
+    "check_detector",
+    "check_enforcer",
+    "check_extractor",
+    "check_learner",
+    "check_notifier",
+    "connections",
+    "decision",
+    "host_with",
+    "incident",
+    "sample_capture",
+]

@@ -1,10 +1,11 @@
 """`sentinel plugins`"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from sentinel.cli.terminal import console, print_json, table
+from sentinel.cli.terminal import console, print_json, say, table
 
 app = typer.Typer()
 plugins = typer.Typer()
@@ -46,3 +47,19 @@ def list_plugins(
         print_json(rows)
     else:
         console().print(table(["Plugin", "From", "State", "Brings"], [list(row.values()) for row in rows]))
+
+
+@plugins.command()
+def new(
+    name: Annotated[Path, typer.Argument(help="The plugin's name, which is also its new folder.")],
+    kind: Annotated[
+        Literal["extractor", "learner", "detector", "action", "enforcer"],
+        typer.Option(case_sensitive=False, help="An action notifies, and an enforcer blocks."),
+    ] = "extractor",
+) -> None:
+    """Write an installable plugin package, with tests that pass."""
+    from sentinel.scaffold import create_plugin, install_command
+
+    create_plugin(name, kind)
+    say(f"Wrote the {kind} and its tests to {name}. Install it, and see it loaded:")
+    print(f"{install_command(name)}\nsentinel plugins")

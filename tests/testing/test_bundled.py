@@ -1,0 +1,112 @@
+"""The bundled plugins pass the checks that a third party's do."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sentinel import Host
+from sentinel.testing import check_enforcer, check_extractor, check_learner, check_notifier
+from sentinel_obs.extractors import COUNTERS, UCI
+
+TELEMETRY = {
+    "obs": COUNTERS,
+    "obs-averages": ("delay", "drop_rate", "bandwidth_use"),
+    "obs-uci": [column.name for column in UCI],
+}
+STREAMS, LEARNERS = ("kdd", "behaviour"), ("auto", "st", "mst", "ds-adaboost", "entropy")
+ACTIONS = "eve", "syslog", "notify", "nftables", "controller"
+
+
+@pytest.fixture
+def bundled():
+    ours = [plugin for plugin in Host().plugins if plugin.distribution.startswith("sentinel-ids ")]
+    return {component.name: component for plugin in ours for component in plugin.components}
+
+
+def test_no_bundled_component_goes_unchecked(bundled):
+    assert set(bundled) == {*TELEMETRY, *STREAMS, *LEARNERS, *ACTIONS}
+
+
+def test_every_package_says_that_it_is_typed(bundled):
+    for package in {"sentinel", *(kind.__module__.partition(".")[0] for kind in bundled.values())}:
+        assert (resources.files(package) / "py.typed").is_file(), package
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_extractors_of_connections_keep_the_contract(bundled, name):
+    assert len(check_extractor(bundled[name])) > 100
+
+
+@pytest.mark.parametrize("name", TELEMETRY)
+def test_extractors_of_tables_keep_the_contract(bundled, name):
+    table = pd.DataFrame(np.random.default_rng(0).random((12, len(TELEMETRY[name]))), columns=TELEMETRY[name])
+    assert len(check_extractor(bundled[name], table.assign(node=["a", "b"] * 6))) == 12
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_learners_keep_the_contract(bundled, name):
+    assert check_learner(bundled[name]).manifest.learner == name
+
+
+def test_eve_keeps_the_contract(bundled):
+    check_notifier(bundled["eve"], path="eve.json")
+    assert len([json.loads(line) for line in Path("eve.json").read_text().splitlines()]) >= 7
+
+
+def test_syslog_keeps_the_contract(bundled):
+    with socket.socket(type=socket.SOCK_DGRAM) as collector:
+        collector.bind(("127.0.0.1", 0))
+        collector.settimeout(30)
+        check_notifier(bundled["syslog"], address=f"udp://127.0.0.1:{collector.getsockname()[1]}")
+        assert b"203.0.113.9" in collector.recv(9000)
+
+
+def test_notify_keeps_the_contract(bundled, monkeypatch):
+    bodies = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(204)
+            self.end_headers()
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        check_notifier(bundled["notify"], urls=[f"json://127.0.0.1:{server.server_port}/"], per_minute=50)
+        server.shutdown()
+    assert len(bodies) >= 5
+
+
+def test_nftables_keeps_the_contract(bundled, lab):
+    host = lab.host("server")
+
+    def in_force():
+        sets = [
+            item.get("set", {})
+            for item in json.loads(host.run("nft", "-j", "list", "sets").stdout)["nftables"]
+        ]
+        return {e["elem"]["val"] + "/64" * s["name"].endswith("64") for s in sets for e in s.get("elem", ())}
+
+    with host.inside():  # a new thread starts in the namespace of the thread that makes it
+        check_enforcer(bundled["nftables"], in_force)
+
+
+def test_the_controller_keeps_the_contract(bundled):
+    def in_force():
+        barred = set()
+        for line in map(json.loads, Path("decisions.jsonl").read_text().splitlines()):
+            if line["action"] == "sync":
+                barred = set(line["barred"])
+            else:
+                (barred.discard if line["action"] == "admit" else barred.add)(line["node"])
+        return {f"obs:{node}" for node in barred}
+
+    check_enforcer(bundled["controller"], in_force, path="decisions.jsonl")
