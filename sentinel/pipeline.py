@@ -23,7 +23,7 @@ from sentinel.findings import Incident
 from sentinel.host import Host
 from sentinel.kernels import SEED
 from sentinel.response.evidence import Examiner
-from sentinel.response.incidents import Incidents
+from sentinel.response.incidents import Incidents, Witness
 
 if TYPE_CHECKING:
     from sentinel.learning.model import Model
@@ -86,11 +86,18 @@ def snapshots(
 class Judge:
     """Scores rows, and tells the responder of the incidents that they make. `model` may be replaced."""
 
-    def __init__(self, host: Host, model: Model, responder: Responder, counts: Counter[str]) -> None:
+    def __init__(
+        self,
+        host: Host,
+        model: Model,
+        responder: Responder,
+        counts: Counter[str],
+        witness: Witness | None = None,
+    ) -> None:
         self.model = model
         self._responder = responder
         self._examiner = Examiner(host, counts, host.create_all(Detector))
-        self._incidents = Incidents(host, responder, counts, self._explain)
+        self._incidents = Incidents(host, responder, counts, self._explain, witness)
         self._clock = 0.0
 
     def judge(self, batch: Batch) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from sentinel.learning.model import Model
 from sentinel.pipeline import Judge, featurize
 from sentinel.response.dispatch import Notifications
 from sentinel.response.evidence import Examiner
-from sentinel.response.incidents import Incidents
+from sentinel.response.incidents import Incidents, Witness
 from sentinel.starter import MODEL
 from sentinel.tables.options import DEFAULTS, TableOptions
 
@@ -41,6 +41,8 @@ def analyze(
     eve: Path | None = None,
     records: Sink | None = None,
     watcher: Sink | None = None,
+    witness: Witness | None = None,
+    notify: bool = True,
     cluster: str | None = None,
     parts: Path | None = None,
     progress: Callable[[Analysis], None] | None = None,
@@ -48,7 +50,8 @@ def analyze(
     """Judge captures or tables with `model`, with one self-trained on `labels`, or with the starter model.
 
     `records` is given every row with its scores, in batches. `watcher` is given every scored snapshot
-    of a capture, with the tracker's columns. `eve` is replaced by the alerts once all went well.
+    of a capture or flow of a table, with the tracker's columns, and `witness` each incident's connections.
+    `eve` is replaced by the alerts once all went well. Without `notify`, no other action is told.
     `cluster` is a Dask scheduler's address, or "local"; the rows then go to the folder `parts`.
     """
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else list(map(Path, inputs))
@@ -56,7 +59,7 @@ def analyze(
     captures = {is_capture(path) for path in paths}
     if len(captures) != 1:
         raise SentinelError("Give captures or tables to analyze, and not both at once.")
-    if cluster and (captures == {False} or records or watcher):
+    if cluster and (captures == {False} or records or watcher or witness):
         raise SentinelError("A cluster analyzes captures only, and makes no report.")
     if captures == {False} and not (model or labels):
         _need_starter_columns(paths[0], options)
@@ -64,15 +67,15 @@ def analyze(
     chosen.check(host)
     analysis = Analysis(verdicts=dict(chosen.verdicts))
     with ExitStack() as stack:
-        notifiers = {name: host.create(Notifier, name) for name in host.classes(Notifier)}
+        notifiers = {name: host.create(Notifier, name) for name in host.classes(Notifier) if notify}
         if eve:
             notifiers["eve"] = host.create(Notifier, "eve", path=stack.enter_context(atomic_output(eve)))
         with Notifications(notifiers.values(), lossless=True) as notifications:
-            run = _Run(host, chosen, analysis, Collector(analysis, notifications), records)
+            run = _Run(host, chosen, analysis, Collector(analysis, notifications), records, watcher)
             if cluster:
                 steps = run.on_cluster(paths, cluster, parts)
             else:
-                steps = run.captures(paths, watcher) if captures == {True} else run.tables(paths, options)
+                steps = run.captures(paths, witness) if captures == {True} else run.tables(paths, options)
             for predicted, novel in steps:
                 analysis.predicted.update(+predicted)
                 analysis.novel += novel
@@ -120,23 +123,29 @@ class _Run:
     """Each way to run yields, as it goes, the scores of the rows that it has finished."""
 
     def __init__(
-        self, host: Host, model: Model, analysis: Analysis, collector: Collector, records: Sink | None
+        self,
+        host: Host,
+        model: Model,
+        analysis: Analysis,
+        collector: Collector,
+        records: Sink | None,
+        watcher: Sink | None,
     ) -> None:
         self._host, self._model, self._analysis = host, model, analysis
-        self._collector, self._records = collector, records
+        self._collector, self._records, self._watcher = collector, records, watcher
 
-    def captures(self, paths: list[Path], watcher: Sink | None) -> Iterator[Scores]:
+    def captures(self, paths: list[Path], witness: Witness | None) -> Iterator[Scores]:
         host, model, counts = self._host, self._model, self._analysis.counts
         kinds = connection_extractors(host) if self._records else needed_extractors(host, model.features)
-        judge = Judge(host, model, self._collector, counts)
+        judge = Judge(host, model, self._collector, counts, witness)
         ids = bool(host.classes(Detector))
         source = read_captures(paths)
         for batch in featurize(
             source, host, counts, essential=model.features, kinds=kinds, ids=ids, tshark=True
         ):
             rows = judge.judge(batch)
-            if watcher:
-                watcher(rows)
+            if self._watcher:
+                self._watcher(rows)
             if self._records:
                 self._records(end_rows(rows, kinds, *SCORES))
             yield count_scores(rows)
@@ -189,6 +198,8 @@ class _Run:
             )
             return
         rows = rows.assign(**{name: table[name].array.take(rows["slot"]) for name in SCORES})
+        if self._watcher:
+            self._watcher(rows.assign(event="end"))
         counts, model = self._analysis.counts, self._model
         incidents = Incidents(
             self._host,

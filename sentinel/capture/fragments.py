@@ -162,6 +162,8 @@ def _give(pool: _Pool, number: int, index: Array, spill: Array) -> None:
         for i in range(8):
             spill[at + half * 8 + i] = value >> (56 - 8 * i) & 0xFF
     spill[at + 32], spill[at + 33], spill[at + 34] = slot.protocol, slot.tunnels, min(slot.bad, 255)
+    for i in range(4):
+        spill[at + 35 + i] = slot.id >> (24 - 8 * i) & 0xFF
     for i in range(captured):
         spill[at + p.DATAGRAM_HEADER + i] = pool.bytes[number, i]
     frame = index[state.frames]

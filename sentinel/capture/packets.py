@@ -62,8 +62,8 @@ ETHERNET, VLAN, MPLS, PPPOE, PPP, LLC, COOKED, COOKED2, LOOPBACK, NFLOG, RADIOTA
 RAW_IP, IPV4, IPV6, DATAGRAM, TRANSPORT = range(13, 18)
 
 DATAGRAM_LINK = -1
-"""The link type of a reassembled datagram: two addresses, protocol, tunnels and bad fragments."""
-DATAGRAM_HEADER = 35
+"""The link type of a reassembled datagram: two addresses, protocol, tunnels, bad fragments and its id."""
+DATAGRAM_HEADER = 39
 
 Step = tuple[int, int]
 """The next layer or the outcome, and where it starts."""

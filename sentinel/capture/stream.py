@@ -21,9 +21,9 @@ def decoded(
     """Each batch of frames with its packets. With `tshark`, Wireshark helps with unknown frames."""
     batches = _decode(source, counts, bpf)
     if tshark:
-        batches = _unwrap(batches)
+        batches = unwrap(batches)
     # Twice, since a fragmented tunnel can carry fragments.
-    for frames, packets in _reassemble(_reassemble(batches, counts), counts):
+    for frames, packets in reassemble(reassemble(batches, counts), counts):
         outcomes = np.bincount(-packets["outcome"]).tolist()
         counts.update({f"skipped: {p.SKIP_CAUSES[-i]}": n for i, n in enumerate(outcomes) if i and n})
         yield frames, packets
@@ -39,7 +39,7 @@ def _decode(source: Iterable[Frames], counts: Counter[str], bpf: str | None) -> 
         yield frames, decode(frames)
 
 
-def _unwrap(batches: Iterator[Decoded]) -> Iterator[Decoded]:
+def unwrap(batches: Iterator[Decoded]) -> Iterator[Decoded]:
     unwrapper = None
     for frames, packets in batches:
         if packets["outcome"].min(initial=0) <= p.UNKNOWN_LINK:
@@ -51,7 +51,7 @@ def _unwrap(batches: Iterator[Decoded]) -> Iterator[Decoded]:
         yield frames, packets
 
 
-def _reassemble(batches: Iterator[Decoded], counts: Counter[str]) -> Iterator[Decoded]:
+def reassemble(batches: Iterator[Decoded], counts: Counter[str]) -> Iterator[Decoded]:
     reassembler = Reassembler(counts)
     for frames, packets in batches:
         # A live stream compiles the kernel on its first tick, and not when fragments start to flood in.

@@ -34,18 +34,28 @@ EXPLAINED_ROWS = 16
 
 Explain = Callable[[pd.DataFrame, str], Sequence[object]]
 """What made the model give these rows this class."""
+Witness = Callable[[str, Array], None]
+"""Is told an incident's id, and the numbers of some of its connections."""
 Key = tuple[str, bool, int]
 Stage = Literal["opened", "escalated", "ongoing", "ended"]
 
 
 class Incidents:
-    def __init__(self, host: Host, responder: Responder, counts: Counter[str], explain: Explain) -> None:
+    def __init__(
+        self,
+        host: Host,
+        responder: Responder,
+        counts: Counter[str],
+        explain: Explain,
+        witness: Witness | None = None,
+    ) -> None:
         self._rules, self._network = host.settings.incidents, host.settings.network
         self._context = [column.name for column in declared_columns(host) if column.role == "context"]
         self._responder, self._counts, self._drivers = responder, counts, explain
         self._tallies: OrderedDict[Key, Tally] = OrderedDict()  # the longest untouched first
         self._pending: list[pd.DataFrame] = []
         self._members = 0
+        self._witness = witness
 
     def add(self, evidence: list[pd.DataFrame], steady_clock: int) -> None:
         """The current second waits until it is whole, so that batch borders change nothing."""
@@ -77,6 +87,10 @@ class Incidents:
                 self._keep(key, tally)
                 tally.touched = group.second
                 self._assess(tally, stretch, rows)
+                if self._witness:
+                    tally.unwitnessed.append(stretch.evidence["connection"].to_numpy()[rows])
+                    while tally.id and tally.unwitnessed:
+                        self._witness(tally.id, tally.unwitnessed.pop())
         self._counts["evicted: evidence"] += stretch.dropped
 
     def _key(self, stretch: Stretch, group: Group) -> Key:

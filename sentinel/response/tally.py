@@ -42,6 +42,8 @@ class Tally:
     blockable: bool = False
     details: tuple[str, ...] = ()
     context: dict[str, object] = field(default_factory=dict)
+    unwitnessed: list[Array] = field(default_factory=list)
+    """Connections that a witness is told of once there is an id."""
 
     def judge(self, rules: Incidents, verified_only: bool = False) -> Verdict | None:
         weight, grave = (VERIFIED, VERIFIED_GRAVE) if verified_only else (WEIGHT, GRAVE)

@@ -1,0 +1,1 @@
+"""From an incident back to its packets: `sentinel inspect`."""
