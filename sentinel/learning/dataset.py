@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,11 @@ class Dataset:
     """They show connections at their start and while open, not only at their end."""
     extractors: list[type[Extractor]]
     label_column: str | None
+
+    @cached_property
+    def senders(self) -> Array:
+        """For connections, a number for each sending address."""
+        return pd.factorize(self.rows["sender_ip" if "sender_ip" in self.rows else "src_ip"])[0]
 
 
 def gather(

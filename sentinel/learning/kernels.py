@@ -59,47 +59,41 @@ def prepare(raw: Array, layout: Array, logs: Array, x: Array) -> None:
 
 @kernel
 def add_leaves(
-    x: Array,
-    roots: Array,
-    columns: Array,
-    thresholds: Array,
-    children: Array,
-    leaves: Array,
-    work: Array,
-    out: Array,
+    x: Array, roots: Array, splits: Array, floats: Array, leaves: Array, work: Array, out: Array
 ) -> None:
     """Add each row's leaf of every tree to `out`. A negative node is the leaf `~node`.
 
+    `splits` has four words for each: column, threshold, and both children. `floats` is the same memory.
     A group of rows descends a level at a time. Their steps do not depend on each other and have no
     branch to mispredict, so the processor overlaps them.
     """
-    nodes, moving = work[0], work[1]
-    for first in range(0, len(x), len(nodes)):
-        group = x[first : first + len(nodes)]
-        sums = out[first : first + len(nodes)]
+    rows, nodes, reached = work[0], work[1], work[2]
+    for first in range(0, len(x), len(rows)):
+        group = x[first : first + len(rows)]
+        sums = out[first : first + len(rows)]
         for root in roots:
             for row in range(len(group)):
-                nodes[row], moving[row] = root, row
+                rows[row], nodes[row], reached[row] = row, root, root
             count = len(group) if root >= 0 else 0
             while count:
-                count = _descend(group, columns, thresholds, children, nodes, moving, count)
+                count = _descend(group, splits, floats, rows, nodes, reached, count)
             for row in range(len(group)):
-                leaf = np.uint32(~nodes[row])
+                leaf = np.uint32(~reached[row])
                 for label in range(leaves.shape[1]):
                     sums[row, label] += leaves[leaf, label]
 
 
 @helper
 def _descend(
-    x: Array, columns: Array, thresholds: Array, children: Array, nodes: Array, moving: Array, count: int
+    x: Array, splits: Array, floats: Array, rows: Array, nodes: Array, reached: Array, count: int
 ) -> int:
-    """Move the first `count` rows of `moving` one level down, and keep those that are not yet at a leaf."""
+    """Move the first `count` rows one level down, and keep in front those that are not yet at a leaf."""
     kept = 0
     for index in range(count):
-        row = np.uint32(moving[index])
-        node = np.uint32(nodes[row])
-        child = children[node, np.uint32(x[row, np.uint32(columns[node])] > thresholds[node])]
-        nodes[row] = child
-        moving[np.uint32(kept)] = row
+        # Unsigned, an index is spared Numba's test for counting from the end.
+        row, at = np.uint32(rows[index]), np.uint32(nodes[index]) * np.uintp(4)
+        greater = x[row, np.uint32(splits[at])] > floats[at + np.uintp(1)]
+        child = splits[at + np.uintp(2) + np.uintp(greater)]
+        reached[row], rows[np.uint32(kept)], nodes[np.uint32(kept)] = child, row, child
         kept += child >= 0
     return kept

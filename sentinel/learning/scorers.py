@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -61,9 +62,14 @@ class Forest:
 
     def sums(self, x: Array) -> Array:
         out = np.zeros((len(x), self.leaves.shape[1]))
-        work = np.empty((2, 256), np.int32)
-        add_leaves(x, self.roots, self.columns, self.thresholds, self.children, self.leaves, work, out)
+        work = np.empty((3, 256), np.int32)
+        add_leaves(x, self.roots, self._splits, self._splits.view(np.float32), self.leaves, work, out)
         return out
+
+    @cached_property
+    def _splits(self) -> Array:
+        """Side by side, so that a step reads one cache line."""
+        return np.column_stack([self.columns, self.thresholds.view(np.int32), self.children]).ravel()
 
     def predict_proba(self, x: Array) -> Array:
         return normalised(self.sums(x)) if self.bias is None else _softmax(self.sums(x) + self.bias)

@@ -1,6 +1,8 @@
 """The starter model's labelled rows, which let a capture be learnt with few labels or none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ _COMPARED = 2000
 """Of the user's labelled rows, those that are compared with the seeds."""
 _WEIGHT = 20
 """How often one of the user's rows counts where the seeds around it say otherwise."""
+_CROWD = 3
+"""Senders that make a kind of traffic ordinary."""
 
 
 @dataclass
@@ -50,34 +54,80 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
     return Seeds(rows, labels.to_numpy(object))
 
 
-def joined(x: Array, y: Array, seed_x: Array, seed_y: Array, seed: int) -> tuple[Array, Array]:
-    """The user's rows and the seeds, such that the user's labels win a disagreement.
+@dataclass
+class Joiner:
+    """Joins the prepared seeds to the user's rows, such that the user's labels win a disagreement."""
 
-    A labelled row disagrees if its nearest seed has another class. It then counts many times, the seeds
-    that can hardly be told from it go, and the unlabelled rows that resemble it take its label.
-    """
-    from sklearn.metrics import pairwise_distances_argmin_min as nearest
+    x: Array
+    y: Array
+    trusted: Sequence[int]
+    seed: int
 
-    labelled = np.random.default_rng(seed).permutation(np.flatnonzero(y >= 0))[:_COMPARED]
-    against = labelled[seed_y[nearest(x[labelled], seed_x)[0]] != y[labelled]] if len(labelled) else labelled
-    if len(against):
-        y = y.copy()
-        to_row, from_row = nearest(seed_x, x[against])
-        keep = (seed_y == y[against][to_row]) | (from_row > _spacing(seed_x))
-        for label in np.setdiff1d(seed_y, [*seed_y[keep], *y]):  # no class may vanish
-            keep |= seed_y == label
-        seed_x, seed_y = seed_x[keep], seed_y[keep]
-        if len(unlabelled := np.flatnonzero(y < 0)) and len(seed_x):
-            to_row, from_row = nearest(x[unlabelled], x[labelled])
-            alike = np.isin(labelled[to_row], against) & (from_row < nearest(x[unlabelled], seed_x)[1] / 2)
-            y[unlabelled[alike]] = y[labelled[to_row[alike]]]
-        again = np.repeat(against, min(_WEIGHT, _COMPARED // len(against)) - 1)
-        x, y = np.concatenate([x, x[again]]), np.append(y, y[again])
-    return np.concatenate([x, seed_x]), np.append(y, seed_y)
+    def join(self, x: Array, y: Array, senders: Array) -> tuple[Array, Array]:
+        """A labelled row disagrees if its nearest seed has another class.
+
+        It then counts many times, the seeds that can hardly be told from it go, and the unlabelled rows
+        that resemble it take its label. An attack's label gets less: it takes no trusted seed away, and
+        spreads to no other sender, since a mistake there would get the innocent blocked.
+        """
+        y, keep = y.copy(), np.ones(len(self.y), bool)
+        labelled = np.random.default_rng(self.seed).permutation(np.flatnonzero(y >= 0))
+        nearest, distance = _nearest(x[labelled], self.x)
+        disagrees = self.y[nearest] != y[labelled]
+        missed = ~np.isin(y[labelled], self.trusted) & np.isin(self.y[nearest], self.trusted)
+        # An attacker also sends ordinary traffic, and an attack's first seconds look like any other's.
+        ordinary = missed & (distance <= self._spacing(0.9))
+        ordinary[missed] |= self._widespread(x, y, senders, labelled[missed])
+        y[labelled[ordinary & np.isin(y[labelled], y[labelled[~ordinary]])]] = -1
+        against = labelled[disagrees & ~ordinary][:_COMPARED]
+        if len(against):
+            nearest, distance = _nearest(self.x, x[against])
+            keep = (self.y == y[against][nearest]) | (distance > self._spacing(0.5))
+            keep |= np.isin(self.y, self.trusted) | ~np.isin(self.y, self.y[keep])  # no class may vanish
+            models = np.union1d(against, labelled[~ordinary][:_COMPARED])
+            rows, like = _resembling(x, np.flatnonzero(y < 0), models, self.x[keep])
+            spreads = np.isin(like, against) & (
+                np.isin(y[like], self.trusted) | (senders[rows] == senders[like])
+            )
+            y[rows[spreads]] = y[like[spreads]]
+            again = np.repeat(against, min(_WEIGHT, _COMPARED // len(against)) - 1)
+            x, y = np.concatenate([x, x[again]]), np.append(y, y[again])
+        return np.concatenate([x, self.x[keep]]), np.append(y, self.y[keep])
+
+    def _widespread(self, x: Array, y: Array, senders: Array, rows: Array) -> Array:
+        """Which of these rows resemble the traffic of several senders that no label accuses."""
+        accused = senders[(y >= 0) & ~np.isin(y, self.trusted)]
+        models = rows[:_COMPARED]
+        others, like = _resembling(x, np.flatnonzero(~np.isin(senders, accused)), models, self.x)
+        crowds = pd.Series(senders[others]).groupby(like).nunique()
+        common = np.isin(models, crowds.index[crowds >= _CROWD])
+        return np.asarray(common[_nearest(x[rows], x[models])[0]])
+
+    def _spacing(self, quantile: float) -> float:
+        """The distance from a seed to the next."""
+        return float(np.quantile(self._gaps, quantile))
+
+    @cached_property
+    def _gaps(self) -> Array:
+        from sklearn.neighbors import NearestNeighbors
+
+        return np.asarray(NearestNeighbors(n_neighbors=1).fit(np.unique(self.x, axis=0)).kneighbors()[0])
 
 
-def _spacing(x: Array) -> float:
-    """The usual distance from a seed to the next."""
-    from sklearn.neighbors import NearestNeighbors
+def _resembling(x: Array, rows: Array, models: Array, seeds: Array) -> tuple[Array, Array]:
+    """Those of `rows` that are twice as near to one of `models` as to any seed, and to which."""
+    if not len(models):
+        return rows[:0], models
+    nearest, distance = _nearest(x[rows], x[models])
+    near = distance < _nearest(x[rows], seeds)[1] / 2
+    return rows[near], models[nearest[near]]
 
-    return float(np.median(NearestNeighbors(n_neighbors=1).fit(np.unique(x, axis=0)).kneighbors()[0]))
+
+def _nearest(x: Array, among: Array) -> tuple[Array, Array]:
+    """The index of each row's nearest, and its distance."""
+    from sklearn.metrics import pairwise_distances_argmin_min
+
+    if not len(x):
+        return np.empty(0, int), np.empty(0)
+    nearest, distance = pairwise_distances_argmin_min(x, among)
+    return nearest, distance

@@ -22,7 +22,7 @@ from sentinel.learning.model import Model, settings_of
 from sentinel.learning.novelty import DEFAULT_BUDGET
 from sentinel.learning.preparation import Preparation
 from sentinel.learning.scorers import Blend, Scorer
-from sentinel.learning.seeds import joined, seeds_for
+from sentinel.learning.seeds import Joiner, seeds_for
 from sentinel.learning.storing import stored
 from sentinel.learning.usual import learn_usual
 from sentinel.tables.names import quoted
@@ -70,10 +70,11 @@ def train(
     x, own = preparation.transform(rows), len(data.rows)
     (x, seed_x), (y, seed_y), rows = np.split(x, [own]), np.split(y, [own]), rows.iloc[:own]
     quiet = Training(seed, preparation.categorical, trusted_codes(judged))
+    joiner = Joiner(seed_x, seed_y, quiet.trusted, seed)
 
     def fit_on(part: Array | slice, training: Training = quiet) -> fitting.Fitted:
         if starter:
-            return fitting.fit(chosen, training, *joined(x[part], y[part], seed_x, seed_y, seed))
+            return fitting.fit(chosen, training, *joiner.join(x[part], y[part], data.senders[part]))
         return fitting.fit(chosen, training, x[part], y[part])
 
     say = progress or (lambda text: None)

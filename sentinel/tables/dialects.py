@@ -14,7 +14,8 @@ from sentinel.tables.delimited import split
 
 ARFF = re.compile(r"(\s*%[^\n]*\n)*\s*@relation", re.IGNORECASE)
 ZEEK = re.compile(r"(#[^\n]*\n)*#(separator |fields\t)")
-JSON = re.compile(r"\s*(\[\s*)?\{")
+JSON = re.compile(r"((```|#|//)[^\n]*\n)*\s*(\[\s*)?\{")
+"""With a comment above it, JSON is refused as such, and not mistaken for CSV."""
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))""", re.IGNORECASE | re.MULTILINE)
 
 

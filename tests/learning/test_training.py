@@ -9,6 +9,7 @@ import sentinel
 from sentinel import Host, SentinelError, Verdict, starter
 from sentinel.learning.classes import verdict_of
 from sentinel.learning.training import train
+from sentinel.pipeline import snapshots
 from tests.learning.flows import Supervised, few, flows, office
 
 
@@ -118,3 +119,10 @@ def test_a_class_of_the_users_own_is_learnt_beside_the_seeds_from_every_feature(
     model, scanner, others = verdicts_by_sender("10.0.0.66,,inventory\n")
     assert (scanner, others) == ("inventory", {"normal"})
     assert "service" in model.features
+
+
+def test_labelling_all_of_an_attackers_traffic_accuses_nobody_who_browses_as_it_does():
+    Path("l.csv").write_text("src_ip,label\n10.0.0.66,scan\n10.0.0.1,scan\n")
+    model = train(office(), labels="l.csv", baseline=False)
+    rows = pd.concat(snapshots([Path("office.pcap")], Host()))
+    assert set(model.predict(rows[rows["dst_port"] == 443])["predicted"]) == {"normal"}

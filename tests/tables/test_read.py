@@ -87,6 +87,7 @@ def test_a_table_reads_the_same_however_it_was_saved(form):
         (b"PK\x03\x04rest", "workbook"),
         (b"PAR1junk", "Parquet"),
         ('{"a": 1}\n{"a": \n', "line 2 is not JSON"),
+        ('# flows\n{"a": 1, "b": 2}\n', "line 1 is not JSON"),
         ("@relation x\n@attribute a real\n@data\n{0 1}\n", "sparse"),
     ],
 )

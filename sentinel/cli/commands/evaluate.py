@@ -8,6 +8,7 @@ import typer
 from sentinel.cli.learning_options import AsJson, LabelsPath, figure
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
+from sentinel.files import atomic_output, refuse_overwrite
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted
 
@@ -21,6 +22,9 @@ def evaluate(
     model: Annotated[Path, typer.Argument(help="A model file.")],
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Captures or tables.")],
     labels: LabelsPath = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Write an HTML page, with ROC and other curves.")
+    ] = None,
     as_json: AsJson = False,
     *,
     options: TableOptions,
@@ -30,11 +34,16 @@ def evaluate(
     from sentinel.learning import evaluation
     from sentinel.learning.model import Model
 
+    refuse_overwrite([report], [model, *inputs, labels])
     host = Host()
     with progress("Evaluating"):
-        result = evaluation.evaluate(
-            Model.load(model, host), inputs, host=host, labels=labels, options=options
-        )
+        scored = evaluation.score(Model.load(model, host), inputs, host, labels, options)
+        result = scored.figures()
+        if report:
+            from sentinel.report.evaluation import write_evaluation
+
+            with atomic_output(report) as scratch:
+                write_evaluation(scratch, scored, result, model, inputs, figure)
     if as_json:
         print_json(result)
     else:
