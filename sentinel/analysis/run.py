@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from sentinel.analysis.result import Analysis, Collector, Scores, count_scores
-from sentinel.capture.magic import is_capture, is_pipe
+from sentinel.capture.magic import files_in, is_capture, is_pipe
 from sentinel.capture.sources import read_captures
 from sentinel.connections.layout import SECOND
 from sentinel.contracts import Detector, Notifier
@@ -61,6 +61,10 @@ def analyze(
         raise SentinelError("Give captures or tables to analyze, and not both at once.")
     if cluster and (captures == {False} or records or watcher or witness):
         raise SentinelError("A cluster analyzes captures only, and makes no report.")
+    if captures == {False}:
+        paths = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+        if not paths:
+            raise SentinelError("The folder is empty: there is nothing to analyze.")
     if captures == {False} and not (model or labels):
         _need_starter_columns(paths[0], options)
     chosen = _choose_model(paths, model, labels, host, options)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sentinel.analysis.result import Analysis
 
 SHOWN = 50
+EARLIEST_DATE = 1e8
+"""Smaller times count from the start of a recording or simulation, not from 1970."""
 COLOURS = {Verdict.MALICIOUS: "bold red", Verdict.SUSPICIOUS: "yellow", Verdict.TRUSTED: "green"}
 
 
@@ -39,7 +41,8 @@ def show(analysis: Analysis) -> None:
         out.print(Text.assemble(verdict, " ", (printable(headline(incident)), "bold")), soft_wrap=True)
         for reason in incident.reasons:
             out.print(f"  {printable(reason)}", soft_wrap=True)
-        out.print(f"  from {began:%Y-%m-%d %H:%M:%S} UTC, incident {incident.id}\n", style="dim")
+        when = f"from {began:%Y-%m-%d %H:%M:%S} UTC, " if incident.first_seen > EARLIEST_DATE else ""
+        out.print(f"  {when}incident {incident.id}\n", style="dim")
     if len(analysis.incidents) > SHOWN:
         out.print(
             f"And {len(analysis.incidents) - SHOWN:,} more: --json, --eve and --report have them all.\n"
@@ -67,4 +70,5 @@ def headline(incident: Incident) -> str:
     source = incident.src_ip if incident.sources == 1 else incident.node
     by = f" by {source or incident.node or counted(incident.sources, 'source')}"
     target = incident.dst_ip or (incident.src_ip and counted(incident.targets, "host"))
-    return incident.label + by + (f" on {target}" if target else "")
+    label = "traffic" if incident.label.casefold() == incident.verdict else incident.label
+    return label + by + (f" on {target}" if target else "")
