@@ -17,6 +17,7 @@ _COMPARED = 2000
 """Of the user's labelled rows, those that are compared with the seeds."""
 _WEIGHT = 20
 """How often one of the user's rows counts where the seeds around it say otherwise."""
+_STEPS = 10
 _CROWD = 3
 """Senders that make a kind of traffic ordinary."""
 
@@ -90,9 +91,22 @@ class Joiner:
                 np.isin(y[like], self.trusted) | (senders[rows] == senders[like])
             )
             y[rows[spreads]] = y[like[spreads]]
+            cleared = np.concatenate([against, rows[spreads]])
+            self._follow(x, y, senders, cleared[np.isin(y[cleared], self.trusted)])
             again = np.repeat(against, min(_WEIGHT, _COMPARED // len(against)) - 1)
             x, y = np.concatenate([x, x[again]]), np.append(y, y[again])
         return np.concatenate([x, self.x[keep]]), np.append(y, self.y[keep])
+
+    def _follow(self, x: Array, y: Array, senders: Array, cleared: Array) -> None:
+        """Pass a trusted label along its sender's rows in short steps, as a job's counters rise."""
+        for _ in range(_STEPS):
+            if not len(cleared := cleared[:_COMPARED]):
+                return
+            rows = np.flatnonzero((y < 0) & np.isin(senders, senders[cleared]))
+            nearest, distance = _nearest(x[rows], x[cleared])
+            near = (distance <= self._spacing(0.9)) & (senders[rows] == senders[cleared[nearest]])
+            y[rows[near]] = y[cleared[nearest[near]]]
+            cleared = rows[near]
 
     def _widespread(self, x: Array, y: Array, senders: Array, rows: Array) -> Array:
         """Which of these rows resemble the traffic of several senders that no label accuses."""
