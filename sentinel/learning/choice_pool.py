@@ -13,6 +13,8 @@ UNLABELLED_ROWS = 100_000
 LABELLED_ROWS = 5000
 _ALARM_ROWS = 3
 """Flagged rows that are worth a question of their own."""
+_OWN_ALARM = 5
+"""A sender with fewer flagged connections is put with the others at its target, as in a forged flood."""
 _FOLLOW_UPS = 3
 """Answers to collect about an alarm that the user calls false."""
 
@@ -48,7 +50,8 @@ class Alarms:
                 rows[name if name in rows else other].to_numpy(object)
                 for name, other in (("sender_ip", "src_ip"), ("receiver_ip", "dst_ip"))
             )
-            often = said.groupby(["alarm", sender])["copies"].transform("sum") >= _ALARM_ROWS
+            ids = rows["community_id"].reset_index(drop=True)
+            often = ids.groupby([self.predicted, sender]).transform("nunique") >= _OWN_ALARM
             said["node"] = np.where(often, sender, receiver)
         flagged = said[~trusted | said["novel"]]
         flagged = flagged[flagged.groupby(["alarm", "node"])["copies"].transform("sum") >= _ALARM_ROWS]

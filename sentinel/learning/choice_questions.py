@@ -1,9 +1,10 @@
 """Chosen rows as questions that a person can answer, and the answers as lines of a labels file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from sentinel.starter import MODEL
 from sentinel.tables.names import find
 from sentinel.tables.times import epoch_seconds
 
+Row = dict[Any, Any]
 _STANDING_OUT = 5
 _SUMMARY = "protocol_type", "service", "flag", "duration", "src_bytes", "dst_bytes"
 
@@ -99,52 +101,50 @@ class Questions:
             if self._model and self._model.features == self._data.features
             else typical(self._rows, self._preparation)
         )
-        gaps = self._gaps([choice.row for choice in choices], usual)
+        rows = [choice.row for choice in choices]
         return [
-            self._question(choice, classes, usual, gap) for choice, gap in zip(choices, gaps, strict=True)
+            self._question(choice, row, unusual, classes)
+            for choice, (row, unusual) in zip(choices, self._with_unusual(rows, usual), strict=True)
         ]
 
     def _verdict(self, name: str) -> Verdict | None:
         known = {class_key(c): verdict for c, verdict in self._model.verdicts.items()} if self._model else {}
         return known.get(class_key(name)) or verdict_of(name)
 
-    def _gaps(self, rows: Sequence[int], usual: dict[str, float | str | None]) -> list[list[float]]:
-        """For each row, how far each feature lies from its usual value."""
+    def _with_unusual(
+        self, rows: list[int], usual: dict[str, float | str | None]
+    ) -> Iterator[tuple[Row, list[Driver]]]:
+        """Each row's values, and the features that lie furthest from their usual ones."""
         ordinary = self._chooser.scale(self._preparation.transform(pd.DataFrame([usual])))
-        gaps = np.abs(self._chooser.scaled[list(rows)] - ordinary)
-        return list(np.maximum.reduceat(gaps, self._preparation.layout["at"], axis=1))
+        columns = np.abs(self._chooser.scaled[rows] - ordinary)
+        features = np.maximum.reduceat(columns, self._preparation.layout["at"], axis=1)
+        for row, gaps in zip(self._rows.iloc[rows].to_dict("records"), features, strict=True):
+            names = [self._data.features[i] for i in np.argsort(-gaps)[:_STANDING_OUT] if gaps[i] > 0.5]
+            yield row, [Driver(name, row[name], usual[name]) for name in names]
 
-    def _question(
-        self, choice: Choice, classes: list[str], usual: dict[str, float | str | None], gaps: list[float]
-    ) -> Question:
-        frame = self._rows.iloc[[choice.row]]
-        row = frame.astype(object).iloc[0]
-        names = [self._data.features[i] for i in np.argsort(gaps)[::-1][:_STANDING_OUT] if gaps[i] > 0.5]
-        unusual = [Driver(name, row[name], usual[name]) for name in names]
+    def _question(self, choice: Choice, row: Row, unusual: list[Driver], classes: list[str]) -> Question:
         why, guess = str(choice.why), None if choice.guess is None else classes[choice.guess]
         if choice.why == Why.ALARM and self._model and self._alarms:
             said = self._alarms.predicted[choice.row]
-            why, unusual = f"{why} as {said}", self._model.explain(frame, said) or unusual
-        if self._data.connections:
-            ts = float(epoch_seconds(frame["ts"], 'the column "ts"')[0])
+            why = f"{why} as {said}"
+            unusual = self._model.explain(self._rows.iloc[[choice.row]], said) or unusual
+        data, place = self._data, self._kept[choice.row]
+        if data.connections:
+            ts = float(epoch_seconds(pd.Series([row["ts"]]), 'the column "ts"')[0])
             selector: dict[str, object] = {"community_id": row["community_id"], "ts": f"{ts:.6f}"}
             heading = f"{_ends(row)} at {datetime.fromtimestamp(ts, UTC):%Y-%m-%d %H:%M:%S} UTC"
             facts = [name for name in _SUMMARY if name in row]
         else:
-            file, number = (
-                self._data.files[self._kept[choice.row]],
-                self._data.numbers[self._kept[choice.row]],
-            )
-            selector = {"row": int(number)} | ({"file": file} if self._several_files else {})
+            file, number = data.files[place], int(data.numbers[place])
+            selector = {"row": number} | ({"file": file} if self._several_files else {})
             heading = ": ".join(filter(None, [f"{Path(file).name} row {number}", _ends(row)]))
-            others = [
-                name for name in row.index if name not in (*self._data.features, self._data.label_column)
+            others = [name for name in row if name not in (*data.features, data.label_column)]
+            facts = [name for name in (*others, *data.features) if shown(row[name]) != "blank"][
+                : len(_SUMMARY)
             ]
-            facts = list(row[[*others, *self._data.features]].dropna().index[: len(_SUMMARY)])
         summary = ", ".join(f"{name} {shown(row[name])}" for name in facts)
-        return Question(
-            choice.row, selector, heading, summary, unusual, self._chooser.alike(choice.row), why, guess
-        )
+        alike = self._chooser.alike(choice.row)
+        return Question(choice.row, selector, heading, summary, unusual, alike, why, guess)
 
 
 def model_in_use(path: Path | None, data: Dataset, host: Host) -> Model | None:
@@ -158,20 +158,20 @@ def model_in_use(path: Path | None, data: Dataset, host: Host) -> Model | None:
     return None
 
 
-def shown(value: object) -> str:
-    if value is None or value is pd.NA or value != value:
+def shown(value: Any) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return "blank"
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
     return str(value)[:80]
 
 
-def _ends(row: pd.Series) -> str:
+def _ends(row: Row) -> str:
     """Who to whom, if the row tells."""
-    ends = []
+    ends, has_ports = [], row.get("protocol_type") != "icmp"
     for side in "src", "dst":
-        address, port = (find(row.index, f"{side}_{part}") for part in ("ip", "port"))
+        address, port = (find(row, f"{side}_{part}") for part in ("ip", "port"))
         if address is None:
             return ""
-        ends.append(shown(row[address]) + (f" port {shown(row[port])}" if port else ""))
+        ends.append(shown(row[address]) + (f" port {shown(row[port])}" if port and has_ports else ""))
     return " to ".join(ends)

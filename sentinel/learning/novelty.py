@@ -13,7 +13,7 @@ import numpy as np
 
 from sentinel.kernels import Array, kernel
 
-DEFAULT_BUDGET = 0.02
+DEFAULT_BUDGET = 0.01
 FEWEST_ROWS = 60
 _CLUSTERS = 128
 _FIT_ROWS = 12_000

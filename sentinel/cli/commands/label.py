@@ -12,6 +12,7 @@ from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, progress, say
 from sentinel.errors import SentinelError
 from sentinel.files import refuse_overwrite
+from sentinel.findings import Verdict
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted, printable
 
@@ -45,6 +46,7 @@ def label(
     from sentinel.contracts import Learner
     from sentinel.host import Host
     from sentinel.learning.choice_questions import Questions, model_in_use
+    from sentinel.learning.classes import verdict_of
     from sentinel.learning.dataset import gather
     from sentinel.tables.labels import LabelsFile
 
@@ -68,14 +70,11 @@ def label(
             say("Every other row has a label or a line, or is the same as one that has.")
         return
 
-    offered = [
-        *split_commas(classes),
-        *sheet.classes,
-        *questions.classes,
-        *(in_use.classes if in_use else ()),
-    ]
-    if not classes and len(set(offered)) < 2:
-        offered += ["normal", "attack"]
+    known = [*sheet.classes, *questions.classes, *(in_use.classes if in_use else ())]
+    if not classes and len(set(known)) < 2:
+        known += ["normal", "attack"]
+    # The commonest answer keeps the key 1 from one sitting to the next.
+    offered = [*split_commas(classes), *sorted(known, key=lambda name: verdict_of(name) != Verdict.TRUSTED)]
     answers = interview(questions, sheet, ask, offered)
     if tally := Counter(filter(None, answers)):
         detail = ", ".join(f"{count} {name}" for name, count in tally.most_common())
