@@ -31,7 +31,7 @@ def erlang_b(load: float, channels: int) -> float:
 
 
 def link_loss(load: float, channels: int, bursts: int, seed: int = 0) -> tuple[float, float]:
-    """The loss of Poisson bursts of 500 to 1,500 bytes on one link, and its standard error over 20 batches."""
+    """One link's loss of Poisson bursts of 500 to 1,500 bytes, and its standard error over 20 batches."""
     env, dice, rate = simpy.Environment(), random.Random(seed), 1e9
     core = Core(env, [(1, 2)], rate, channels)
     per_second = load * rate / 8 / 1000

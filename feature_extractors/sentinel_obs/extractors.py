@@ -79,7 +79,8 @@ class Counters(Telemetry):
         BANDWIDTH_USE,
         # In percent, since learners see log(1 + x): a weak flood then lies nearer a strong one than none.
         Column("empty_header_percent", "The node's headers that no burst followed.", "%"),
-        Column("excess_percent", "How far the bytes sent went past the contract; 0 within it.", "%"),
+        Column("excess_sent_percent", "How far the bytes sent went past the contract; 0 within it.", "%"),
+        Column("excess_reserved_percent", "The same for the bytes reserved.", "%"),
     )
     min_headers: int = 20
     """A node that sent fewer, and reserved no more than its contract, gets no verdict for the period."""
@@ -95,7 +96,8 @@ class Counters(Telemetry):
             "drop_rate": _ratio(lost, bursts).clip(upper=1),
             "bandwidth_use": _ratio(sent, reserved).clip(upper=1),
             "empty_header_percent": 100 * _ratio(headers - bursts, headers).clip(lower=0),
-            "excess_percent": 100 * _ratio(sent - contract, contract).clip(lower=0),
+            "excess_sent_percent": 100 * _ratio(sent - contract, contract).clip(lower=0),
+            "excess_reserved_percent": 100 * _ratio(reserved - contract, contract).clip(lower=0),
         }
         # One missed burst in three is chance, and a block lasts until someone releases it.
         quiet = headers.lt(self.min_headers) & ~reserved.gt(contract)

@@ -120,7 +120,9 @@ class NodeJudge:
             history.trusted = False
             self._flag(report, gravity, now)
         elif not history.trusted:
-            status = self._responder.step(OBS + report.node, Verdict.TRUSTED, now, f"trusted {report.label}")
+            status = self._responder.step(
+                OBS + report.node, Verdict.TRUSTED, now, f"its period is classed as {report.label}"
+            )
             history.trusted = status is Status.TRUSTED
 
     def _flag(self, report: Report, gravity: int, now: float) -> None:

@@ -24,14 +24,15 @@ def test_rates_follow_from_the_counters():
             "drop_rate": 0.2,
             "bandwidth_use": 0.2,
             "empty_header_percent": 75,
-            "excess_percent": 50,
+            "excess_sent_percent": 50,
+            "excess_reserved_percent": 650,
         }
     )
 
 
 def test_a_flood_with_no_real_traffic_has_every_feature():
     row = extracted(COUNTERS + "1,3,200,0,0,300000,0,40000,0")
-    assert (row["bandwidth_use"], row["empty_header_percent"], row["excess_percent"]) == (0, 100, 0)
+    assert (row["bandwidth_use"], row["empty_header_percent"], row["excess_sent_percent"]) == (0, 100, 0)
 
 
 def test_a_few_headers_give_no_rates_unless_they_reserve_past_the_contract():
