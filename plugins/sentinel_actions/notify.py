@@ -59,9 +59,10 @@ class Notify(Notifier):
             self._told_blocked.append(incident.id)
         source = incident.node or f"{incident.sources:,} sources"
         target = f" to {incident.dst_ip}" if incident.dst_ip else ""
+        kind = " ".join(dict.fromkeys([incident.verdict, incident.label]))
         self._offer(
-            f"{incident.verdict} {incident.label}",
-            f"{incident.verdict} {incident.label} from {source}{target}",
+            kind,
+            f"{kind} from {source}{target}",
             [*incident.reasons, f"Action: {incident.action}", f"Incident {incident.id}"],
             incident.time,
         )

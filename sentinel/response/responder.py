@@ -27,6 +27,12 @@ LIFTING = 2.0
 ALERT_ONLY = "alert only"
 
 
+def title(incident: Incident) -> str:
+    """The verdict and the class, or just one of them where the class is named for its verdict."""
+    same = incident.label.lower() == incident.verdict
+    return incident.verdict if same else f"{incident.verdict} {incident.label}"
+
+
 class Responder:
     """Responds for one kind of node. Times are packet time.
 
@@ -117,7 +123,7 @@ class Responder:
             # A neighbour shares its /64 with this host, and is blocked by its own address.
             name = node_name(incident.src_ip)
             objection = self._objection(name, incident.verdict)
-        reason = ": ".join([f"{incident.verdict} {incident.label}", *incident.reasons[:1]])
+        reason = ": ".join([title(incident), *incident.reasons[:1]])
         with self._store.transaction():
             node, objection = self._decide(
                 name, incident.verdict, incident.time, reason, incident.id, objection

@@ -14,6 +14,7 @@ from sentinel.cli.terminal import console, table
 from sentinel.contracts import Notifier
 from sentinel.findings import Decision, Incident, Status
 from sentinel.response.nodes import kind_of
+from sentinel.response.responder import title
 from sentinel.text import counted, printable, span
 from sentinel.watch.activity import DROPPED, State
 
@@ -30,7 +31,7 @@ class Lines(Notifier):
     def on_incident(self, incident: Incident) -> None:
         self._print(
             incident.time,
-            f"incident {incident.id} {incident.stage}: {incident.verdict} {incident.label} "
+            f"incident {incident.id} {incident.stage}: {title(incident)} "
             f"from {_source(incident)}{_extent(incident)}",
             *incident.reasons[:1],
             incident.action,
@@ -87,8 +88,8 @@ class _Screen:
         self._samples.append((now, counts))
         names = {"packets": "Packets", DROPPED: "Dropped", "connections": "Connections", "rows": "Rows"}
         return "   ".join(
-            f"{title} {counts[name]:,} ({(counts[name] - before.get(name, 0)) / max(now - then, 1):,.0f}/s)"
-            for name, title in names.items()
+            f"{shown} {counts[name]:,} ({(counts[name] - before.get(name, 0)) / max(now - then, 1):,.0f}/s)"
+            for name, shown in names.items()
             if name in counts
         )
 
@@ -98,7 +99,7 @@ class _Screen:
         rows = [
             (
                 time.strftime("%H:%M:%S", time.localtime(item.last_seen)),
-                _coloured(f"{item.verdict} {item.label}", item.verdict),
+                _coloured(title(item), item.verdict),
                 _source(item),
                 _target(item),
                 f"{item.connections:,}",
@@ -106,9 +107,9 @@ class _Screen:
             )
             for item in shown
         ]
-        title = f"Incidents: {len(current):,} open, {self._state.activity.incidents:,} in all"
+        caption = f"Incidents: {len(current):,} open, {self._state.activity.incidents:,} in all"
         headers = "Seen", "Incident", "Source", "Target", "Count", "Action"
-        return _one_line_rows(table(headers, rows, title)) if rows else title + "\n"
+        return _one_line_rows(table(headers, rows, caption)) if rows else caption + "\n"
 
     def _nodes(self, room: int) -> RenderableType:
         blocks = self._state.responder.blocks
@@ -124,9 +125,9 @@ class _Screen:
             for item in list(blocks.values())[::-1][:room]
         ]
         rows += [(item.node, _coloured(item.status, item.status), "", item.reason) for item in suspects[::-1]]
-        title = f"Nodes: {len(blocks):,} blocked"
+        caption = f"Nodes: {len(blocks):,} blocked"
         headers = "Node", "Status", "Left", "Reason"
-        return _one_line_rows(table(headers, rows[:room], title)) if rows else title
+        return _one_line_rows(table(headers, rows[:room], caption)) if rows else caption
 
 
 def _one_line_rows(grid: Table) -> Table:

@@ -283,6 +283,6 @@ def test_retrained_model_comes_from_another_process_and_the_users_file_is_untouc
     options = "--model", "office.model", "--records", "rows", "--labels", "labels.csv", "--retrain", "1s"
     sentinel = Sentinel(host, "eth0", *options)
     sentinel.wait_for("Now using the model rows/.retraining", 240)
+    sentinel.wait_for("no worse")
     sentinel.stop()
-    assert "no worse" in sentinel.log
     assert (host.folder / "office.model").read_bytes() == before
