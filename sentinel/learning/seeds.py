@@ -32,7 +32,8 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
     """The seeds with the features to learn, or None if they share none with the data.
 
     These are the seeds' own features, unless `all_features` is set or the user has a class of their own,
-    which may need the others. The seeds borrow those from random rows, so that they tell nothing.
+    which may need the others. The seeds borrow those from random rows, so that they tell nothing; but
+    never from that class's rows, whose marks would then count as ordinary.
     """
     table = pd.read_parquet(starter.SEEDS)
     shared = [name for name in data.features if name in table]
@@ -46,11 +47,11 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
         labels = labels.mask(labels.map(verdict_of) == Verdict.TRUSTED, trusted[0])
     spelling = {class_key(name): name for name in reversed(own)}
     labels = labels.map(lambda name: spelling.get(class_key(name), name))
-    rows = table[shared].reset_index(drop=True)
-    if all_features or not set(spelling.values()) <= set(labels):
-        borrowed = data.rows[data.features].sample(
-            len(rows), replace=True, random_state=seed, ignore_index=True
-        )
+    rows, known = table[shared].reset_index(drop=True), set(map(class_key, labels.unique()))
+    new = pd.Series(data.labels).isin([name for name in own if class_key(name) not in known]).to_numpy()
+    if all_features or new.any():
+        lenders = data.rows.loc[~new | new.all(), data.features]
+        borrowed = lenders.sample(len(rows), replace=True, random_state=seed, ignore_index=True)
         rows = borrowed.assign(**rows)
     return Seeds(rows, labels.to_numpy(object))
 
