@@ -59,7 +59,9 @@ def _tree(packet: Any) -> list[str]:
     for layer in packet.layers:
         lines.append(f"  {layer.layer_name.upper()}")
         fields = (field for name in layer.field_names for field in layer.get_field(name).all_fields)
-        lines += [f"    {field.showname or field.show}" for field in fields if not field.hide]
+        # pyshark groups fields by name, which would part each DNS answer from its address.
+        in_order = sorted(fields, key=lambda field: int(field.pos or 0))
+        lines += [f"    {field.showname or field.show}" for field in in_order if not field.hide]
     return lines
 
 

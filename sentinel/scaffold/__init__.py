@@ -26,7 +26,8 @@ def create_plugin(folder: Path, kind: str) -> None:
     # Underscores, since the name is also part of environment variables and of the import name.
     name = match[1].lower().replace("-", "_")
     plugins = load_plugins()
-    taken = {*RESERVED, "ids", *(plugin.name for plugin in plugins)}
+    # sentinel-ids and SENTINEL_CONFIG are in use too.
+    taken = {*RESERVED, "ids", "config", *(plugin.name for plugin in plugins)}
     taken.update(component.name for plugin in plugins for component in plugin.components)
     if name in taken:
         raise SentinelError(f'The name "{name}" is taken: see `sentinel plugins`. Choose another.')

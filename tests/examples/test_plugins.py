@@ -54,10 +54,21 @@ def test_every_example_loads_and_is_short(cli):
 def test_the_new_feature_reaches_a_trained_model_and_its_reasons(cli):
     Path("labels.csv").write_text(f"src_ip,label\n{THIEF},tunnel\n192.0.2.101,normal\n192.0.2.102,normal\n")
     training = lookups("monday.pcap", 1, THIEF)
-    cli("train", training, "--labels", "labels.csv", "--verdict", "tunnel=malicious", "-o", "dns.model")
+    cli(
+        "train",
+        training,
+        "--labels",
+        "labels.csv",
+        "--verdict",
+        "tunnel=malicious",
+        "--no-baseline",
+        "-o",
+        "dns.model",
+    )
     later = lookups("tuesday.pcap", 2, "192.0.2.77")
     (incident,) = json.loads(cli("analyze", later, "--model", "dns.model", "--json").stdout)["incidents"]
     assert (incident["label"], incident["node"]) == ("tunnel", "192.0.2.77")
+    assert incident["verdict"] == "malicious" and incident["connections"] >= 45
     assert "dns_entropy" in incident["reasons"][1]
     assert incident["context"]["dns_name"].endswith(".example")
     Path("sentinel.toml").write_text("plugins.disabled = ['dns']")

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from sentinel.accounting import totals
-from sentinel.cli.capture_options import Filter, say_counts
+from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.incident_view import show, show_json
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import progress
-from sentinel.files import refuse_overwrite
+from sentinel.files import atomic_output, refuse_overwrite
 from sentinel.tables.options import DEFAULTS, TableOptions
 
 app = typer.Typer()
@@ -32,7 +32,9 @@ def run_analysis(
     records: Annotated[
         Path | None, typer.Option(help="Write every row with its class: .csv or .parquet.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write a self-contained HTML page.")] = None,
     bpf: Filter = None,
+    cluster: Cluster = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     options: TableOptions = DEFAULTS,
 ) -> None:
@@ -41,9 +43,16 @@ def run_analysis(
     from sentinel.host import Host
     from sentinel.tables.write import row_writer
 
-    refuse_overwrite([eve, records], [*inputs, model, labels])
-    host = Host({"capture": {"filter": bpf}})
+    refuse_overwrite([eve, records, report], [*inputs, model, labels])
     with ExitStack() as stack:
+        page = None
+        if report:
+            from sentinel.report.analysis import Report
+
+            scratch = stack.enter_context(atomic_output(report))
+            page = Report(inputs, model, labels, bpf)
+            stack.enter_context(page.noting_warnings())
+        host = Host({"capture": {"filter": bpf}})
         status = stack.enter_context(progress("Analyzing"))
         analysis = analyze(
             inputs,
@@ -52,9 +61,14 @@ def run_analysis(
             host=host,
             options=options,
             eve=eve,
-            records=stack.enter_context(row_writer(records)) if records else None,
+            records=stack.enter_context(row_writer(records)) if records and not cluster else None,
+            watcher=page.traffic if page else None,
+            cluster=cluster,
+            parts=records if cluster else None,
             progress=lambda so_far: status(totals(so_far.counts)),
         )
+        if page:
+            page.write(scratch, analysis, host)
     say_counts(analysis.counts)
     (show_json if as_json else show)(analysis)
 

@@ -76,7 +76,7 @@ def inspect(
     if output:
         say(f"Wrote {counted(count, 'packet')} to {output}, with whatever they carry in the clear.")
     elif count == limit:
-        say(f"Showed the first {counted(count, 'packet')}. For more: --limit N, or -o FILE.pcap.")
+        say(f"Stopped after {counted(count, 'packet')}. For more: --limit N, or -o FILE.pcap.")
 
 
 def _save(frames: Iterator[Frames], path: Path) -> int:
