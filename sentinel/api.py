@@ -8,13 +8,15 @@ import pandas as pd
 
 from sentinel.export import connection_rows
 from sentinel.host import Host
+from sentinel.intake import track_captures
 
 
 def extract(captures: Path | str | Sequence[Path | str], *, host: Host | None = None) -> pd.DataFrame:
     """One row for each connection, in start order. `attrs["counts"]` says what was skipped."""
     paths = [Path(captures)] if isinstance(captures, Path | str) else map(Path, captures)
     counts: Counter[str] = Counter()
-    rows = pd.concat(connection_rows(paths, host or Host(), counts))
+    host = host or Host()
+    rows = pd.concat(connection_rows(track_captures(paths, host, counts), host))
     rows = rows.sort_values("ts", kind="stable", ignore_index=True)
     rows.attrs["counts"] = dict(+counts)
     return rows

@@ -10,17 +10,14 @@ from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
-from sentinel.background import ahead
 from sentinel.capture.frames import Frames
 from sentinel.capture.sources import read_captures
-from sentinel.capture.stream import decoded
-from sentinel.connections.payload import payload_limits
 from sentinel.connections.rows import with_community_id
-from sentinel.connections.tracker import track_connections
 from sentinel.contracts import Detector, Extractor
 from sentinel.extraction import Extraction, connection_extractors
 from sentinel.findings import Incident
 from sentinel.host import Host
+from sentinel.intake import start_tracking
 from sentinel.kernels import SEED
 from sentinel.response.evidence import Examiner
 from sentinel.response.incidents import Incidents, Witness
@@ -66,11 +63,7 @@ def featurize(
     """
     kinds = connection_extractors(host) if kinds is None else kinds
     extraction = Extraction(host, kinds, essential)
-    limits = payload_limits([request for kind in kinds for request in kind.payload])
-    packets = decoded(source, counts, host.settings.capture.filter, tshark)
-    for tracked in ahead(
-        track_connections(packets, limits, host.settings.capture.max_connections, counts, seed)
-    ):
+    for tracked in start_tracking(source, host, counts, kinds, tshark, seed):
         rows = extraction.rows(tracked)
         yield Batch(with_community_id(rows) if ids else rows, tracked.clock, tracked.steady_clock)
 

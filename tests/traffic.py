@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from sentinel import Host
-from sentinel.capture.frames import Frames
 from sentinel.capture.sources import read_capture
 from sentinel.pipeline import featurize
 from sentinel.testing import Capture
+from sentinel.testing.rows import as_if_live
 
 A, B, A6, B6 = "192.0.2.1", "198.51.100.2", "2001:db8:1::1", "2001:db8:2::2"
 START = 1_700_000_000
@@ -45,14 +45,6 @@ def frames_of(capture):
         for frames in read_capture(saved(capture, "built.pcap"))
         for ts, offset, size, _, _ in frames.index.tolist()
     ]
-
-
-def as_if_live(path, size):
-    """The file's frames `size` at a time, each batch with a tick."""
-    for frames in read_capture(path):
-        for at in range(0, len(frames.index), size):
-            index = frames.index[at : at + size]
-            yield Frames(frames.data, index, int(index["ts"][-1]))
 
 
 def snapshots(source, host=None, batch=None, counts=None):

@@ -44,9 +44,12 @@ def extract(
 
             steps: Iterator[object] = spread(cluster, captures, host, counts, output)
         else:
+            from sentinel.intake import track_captures
+
+            tracked = track_captures(captures, host, counts)
             from sentinel.export import write_rows
 
-            steps = write_rows(captures, host, counts, output, kdd=layout == "kdd")
+            steps = write_rows(tracked, host, output, kdd=layout == "kdd")
         for _ in steps:
             show(totals(counts))
     say_counts(counts)
