@@ -23,14 +23,14 @@ def main(connections):
         wanted = found["incidents"] and found["incidents"][0]["id"]
         plain, report, inspect = in_turn(
             analyze,
-            [*analyze, "--report", "out.html"],
+            [*analyze, "--report", "page.html"],
             [*SENTINEL, "inspect", path, "--incident", wanted, "-o", "out.pcap"] if wanted else None,
         )
         row(
             f"{connections:,} {name}",
             plain,
             report,
-            f"{Path('out.html').stat().st_size // 1000:,} kB",
+            f"{Path('page.html').stat().st_size // 1000:,} kB",
             inspect,
         )
 
