@@ -1,13 +1,13 @@
 """A window on a capture's bytes, shared by the file formats."""
 
-import logging
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
 
 from sentinel.errors import SentinelError
 
-log = logging.getLogger(__name__)
+Warn = Callable[[str], object]
 
 CHUNK = 4 << 20
 MAX_RECORD = 32 << 20
@@ -17,11 +17,11 @@ MAX_RECORD = 32 << 20
 class Buffer:
     """`data[at:end]` is read from the stream and not yet used."""
 
-    def __init__(self, stream: BinaryIO, name: str, chunk: int = CHUNK) -> None:
+    def __init__(self, stream: BinaryIO, name: str, chunk: int, warn: Warn) -> None:
         self.name = name
         self.data = np.empty(chunk, np.uint8)
         self.at = self.end = 0
-        self._stream = stream
+        self._stream, self._warn = stream, warn
         self._dropped = 0
         self._cut = False
 
@@ -44,10 +44,19 @@ class Buffer:
     def peek(self, size: int) -> bytes:
         return self.data[self.at : min(self.at + size, self.end)].tobytes()
 
+    def pass_zeros(self) -> None:
+        """A writer that crashed leaves a tail of zeros. Anything after them would be lost."""
+        error = self.damaged("zeros stand where a packet should")
+        while self.need(1):
+            if self.data[self.at : self.end].any():
+                raise error
+            self.at = self.end
+        self._cut = True
+
     def finish(self) -> None:
         """Say so if the capture stops in the middle of a record."""
         if self._cut or self.at < self.end:
-            log.warning("%s is cut short. The whole packets before the cut were read.", self.name)
+            self._warn(f"{self.name} is cut short. The whole packets before the cut were read.")
 
     def damaged(self, cause: str) -> SentinelError:
         return SentinelError(

@@ -103,7 +103,8 @@ def _slot_of(pool: _Pool, packet: Record) -> int:
             and slot.pieces
             and (slot.src_hi, slot.src_lo) == (packet.src_hi, packet.src_lo)
             and (slot.dst_hi, slot.dst_lo) == (packet.dst_hi, packet.dst_lo)
-            and (slot.protocol, slot.tunnels) == (packet.protocol, packet.tunnels)
+            and slot.tunnels == packet.tunnels
+            and (slot.protocol == packet.protocol or packet.dst_hi)  # in IPv6 only the first piece's counts
         ):
             return position % SLOTS
     number = int(state.next % SLOTS)
@@ -130,6 +131,8 @@ def _add(pool: _Pool, number: int, data: Array, packet: Record) -> bool:
     start = int(packet.fragment_offset)
     stop, captured = min(start + packet.size, MAX_SIZE), start + packet.captured
     bad = start + packet.size >= MAX_SIZE or (packet.more_fragments and packet.size % UNIT != 0)
+    if start == 0 and pool.units[number, 0] == MISSING:
+        slot.protocol = packet.protocol
     for at in range(start, stop, UNIT):
         unit_end = min(at + UNIT, stop)
         if pool.units[number, at // UNIT] != MISSING:
@@ -137,8 +140,9 @@ def _add(pool: _Pool, number: int, data: Array, packet: Record) -> bool:
             continue
         slot.units += 1
         pool.units[number, at // UNIT] = CAPTURED if unit_end <= captured else UNCAPTURED
-        for i in range(at, min(unit_end, captured)):
-            pool.bytes[number, i] = data[packet.payload + i - start]
+        known = min(unit_end, captured)
+        for i in range(at, at + UNIT):  # the whole unit, so that nothing of an earlier datagram stays
+            pool.bytes[number, i] = data[packet.payload + i - start] if i < known else 0
     slot.pieces += 1
     slot.bad += bad
     slot.reach = max(slot.reach, stop)

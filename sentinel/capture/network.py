@@ -91,6 +91,7 @@ def _final_destination(data: Array, at: int, size: int, packet: Record) -> None:
     if u8(data, at + 3) and size >= 24 and kind in (0, 2, 4):
         final = at + 8 if kind == 4 else at + size - 16  # segment routing lists the hops backwards
         packet.dst_hi, packet.dst_lo = be64(data, final), be64(data, final + 8)
+        packet.tunnels = max(packet.tunnels, 1)  # as in a tunnel, the sender is free to make it up
 
 
 @parser

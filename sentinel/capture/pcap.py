@@ -27,6 +27,8 @@ def read_pcap(buffer: Buffer) -> Iterator[Frames]:
             )
             if count:
                 yield Frames(buffer.data, index[:count])
+        if not wanted:
+            buffer.pass_zeros()
     buffer.finish()
 
 
@@ -34,11 +36,14 @@ def read_pcap(buffer: Buffer) -> Iterator[Frames]:
 def _index_records(
     data: Array, at: int, big_endian: bool, tick: int, header: int, link: int, index: Array
 ) -> tuple[int, int, int]:
-    """Index the whole records from `at`. Returns their count, where they end and the bytes needed next."""
+    """Index the whole records from `at`. Returns their count, where they end and the bytes needed next.
+
+    At a record of zeros, none are needed.
+    """
     count = 0
     while count < len(index) and at + header <= len(data):
         seconds, size = read32(data, at, big_endian), read32(data, at + 8, big_endian)
-        if seconds == 0 and size == 0:  # a writer that crashed leaves a tail of zeros
+        if seconds == 0 and size == 0:
             return count, at, 0
         if at + header + size > len(data):
             return count, at, header + size

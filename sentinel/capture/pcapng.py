@@ -49,6 +49,8 @@ def read_pcapng(buffer: Buffer) -> Iterator[Frames]:
         if count:
             ts = int(index["ts"][count - 1])
             yield Frames(buffer.data, index[:count])
+    if wanted == ZEROS:
+        buffer.pass_zeros()
     buffer.finish()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sentinel.capture.buffer import CHUNK, Buffer
+from sentinel.capture.buffer import CHUNK, Buffer, Warn
 from sentinel.capture.frames import Frames
 from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
 from sentinel.capture.pcap import read_pcap
@@ -26,9 +26,9 @@ MAX_OVERLAPPING = 256
 """The most files that may cover the same moment."""
 
 
-def read_capture(path: Path, chunk: int = CHUNK) -> Generator[Frames, None, None]:
+def read_capture(path: Path, chunk: int = CHUNK, warn: Warn = log.warning) -> Generator[Frames, None, None]:
     with open_input(path) as stream:
-        buffer = Buffer(stream, "Standard input" if path == STDIN else str(path), chunk)
+        buffer = Buffer(stream, "Standard input" if path == STDIN else str(path), chunk, warn)
         buffer.need(4)
         if buffer.peek(4) in PCAP:
             yield from read_pcap(buffer)
@@ -39,13 +39,14 @@ def read_capture(path: Path, chunk: int = CHUNK) -> Generator[Frames, None, None
             raise SentinelError(f"{buffer.name} {cause}. Save the packets with tcpdump -w or Wireshark.")
 
 
-def read_captures(paths: Iterable[Path]) -> Iterator[Frames]:
+def read_captures(paths: Iterable[Path], warn: Warn = log.warning) -> Iterator[Frames]:
     """The frames of all the captures, merged by time. A file is open only while the stream is within it."""
     files = capture_files(paths)
     if len(files) == 1:
-        yield from read_capture(files[0])
+        yield from read_capture(files[0], warn=warn)
         return
-    waiting = sorted(filter(None, map(_first_moment, files)), key=lambda pair: pair[0], reverse=True)
+    moments = filter(None, (_first_moment(file, warn) for file in files))
+    waiting = sorted(moments, key=lambda pair: pair[0])[::-1]  # taken from the end, so ties keep their order
     active: list[_Cursor] = []
     while waiting or active:
         while waiting and (not active or waiting[-1][0] <= min(cursor.times[-1] for cursor in active)):
@@ -74,14 +75,14 @@ def capture_files(paths: Iterable[Path]) -> list[Path]:
     return list(files.values())
 
 
-def _first_moment(path: Path) -> tuple[int, Iterator[Frames]] | None:
-    reader = read_capture(path, 1 << 16)
+def _first_moment(path: Path, warn: Warn) -> tuple[int, Iterator[Frames]] | None:
+    reader = read_capture(path, 1 << 16, warn)
     if is_pipe(path):
         first = next(reader, None)
         return (int(first.index["ts"][0]), itertools.chain([first], reader)) if first else None
     with closing(reader):
         first = next(reader, None)
-    return (int(first.index["ts"][0]), read_capture(path, CHUNK // 4)) if first else None
+    return (int(first.index["ts"][0]), read_capture(path, CHUNK // 4, warn)) if first else None
 
 
 class _Cursor:

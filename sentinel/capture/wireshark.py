@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RAW_LINK = 101
+SMALLEST_IP = 20
 TRIAL = 64
 """An unknown kind of frame is given up on when this many have shown no IP header."""
 MAX_KINDS = 16
@@ -65,7 +66,9 @@ class Unwrapper:
 
     def unwrap(self, frames: Frames, packets: Array) -> Frames | None:
         """The frames, with the unknown ones cut down to their IP packets. None if none was."""
-        unknown = np.flatnonzero(packets["outcome"] <= p.UNKNOWN_LINK)
+        # Not within tunnels: there tshark would find the outer header, at the bidding of anyone afar.
+        unknown = np.flatnonzero((packets["outcome"] <= p.UNKNOWN_LINK) & (packets["tunnels"] == 0))
+        unknown = unknown[frames.index["size"][unknown] >= SMALLEST_IP]
         at = packets["payload"][unknown]
         ethertypes = frames.data[at].astype(int) << 8 | frames.data[at + 1]
         by_link = packets["outcome"][unknown] == p.UNKNOWN_LINK

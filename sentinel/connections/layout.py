@@ -29,6 +29,7 @@ CONNECTION = np.dtype(
         ("next", "i4"),  # in a timer queue, or in the free list
         ("payload_limit", "i4"),
         ("lead", "u4"),  # the first four bytes of payload
+        ("challenge", "u4"),  # the number that the client must acknowledge to be verified, or 0
         ("turns", "i4"),
         ("turn_segments", "i4"),
         ("solicited", "i4"),
@@ -45,7 +46,7 @@ CONNECTION = np.dtype(
         ("one_way", "?"),
         ("answered_syn", "?"),
         ("established", "?"),
-        ("tunnelled", "?"),
+        ("verified", "?"),
         ("unreachable", "?"),
     ],
     align=True,
@@ -62,6 +63,7 @@ SIDE = np.dtype(
         ("given", "i8"),  # where the last chunk ended
         ("held", "i4"),  # its first segment that came early
         ("held_count", "i4"),
+        ("bounced", "i4"),  # its packets that an ICMP error has answered
         ("state", "u1"),
         ("flags", "u1"),  # every TCP flag that it has sent
         ("took_part", "?"),  # it sent something other than a reset

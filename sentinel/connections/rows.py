@@ -30,8 +30,8 @@ ROW_COLUMNS = {
     "protocol": "The IP protocol number: 6, 17, 1 or 58",
     "one_way": "An ICMP type that has no reply",
     "state": "Zeek's `conn_state`",
-    "verified": "The client acknowledged the server's own sequence number, outside any tunnel",
-    "trust": "2 if verified, 1 if only a tunnel stands in the way, else 0",
+    "verified": "The client acknowledged the very number of the server's SYN-ACK, outside any tunnel",
+    "trust": "2 if verified, 1 for any other handshake, else 0",
     "orig_bytes, resp_bytes": "Payload bytes each way; for TCP, by sequence number",
     "orig_packets, resp_packets": "Packets each way",
     "new_packets": "The sender's packets since the connection's previous row",
@@ -41,7 +41,7 @@ ROW_COLUMNS = {
     "unanswered_segments, unanswered_seconds": "The originator's data since the responder's last",
     "zero_window": "The originator's latest TCP window is zero",
     "unreachable": "An ICMP error said that the destination is unreachable",
-    "solicited": "Of an ICMP row's packets, the errors that answer a connection we saw",
+    "solicited": "Of an ICMP row's packets, the errors that each answer a packet we saw",
     "urgent_packets, bad_fragments": "Packets with URG; fragments that overlap or have impossible sizes",
 }
 

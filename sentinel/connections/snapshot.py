@@ -25,8 +25,7 @@ def write_snapshot(row: Record, progress: Record, connection: Record, sides: Arr
     row.unanswered_seconds = waiting * (connection.turn_last - connection.turn_began) / c.SECOND
     row.solicited, row.unreachable = connection.solicited, connection.unreachable
     row.urgent_packets, row.bad_fragments = connection.urgent, connection.bad_fragments
-    # Anyone can wrap both halves of a made-up handshake in a tunnel header.
-    row.verified = connection.established and not connection.tunnelled
+    row.verified = connection.verified
     row.trust = 2 if row.verified else 1 if connection.established else 0
     _write_outcome(row, connection, orig, resp)
     sender = sender_of(connection, orig)
@@ -53,5 +52,6 @@ def _write_sender(row: Record, seed: int, reverse: bool) -> None:
     row.reversed, row.broadcast = reverse, is_broadcast(receiver[0], receiver[1])
     # One IPv6 host can use every address of its /64. Within a /64, addresses are all that tell hosts apart.
     whole_prefix = sender[0] != receiver[0] and not is_ipv4(sender[0], sender[1]) and not row.broadcast
-    row.sender_key = mix(mix(seed, sender[0]), 0 if whole_prefix else sender[1])
+    prefix = mix(seed, sender[0])
+    row.sender_key = ~prefix if whole_prefix else mix(prefix, sender[1])
     row.receiver_key = mix(mix(seed, receiver[0]), receiver[1])

@@ -52,11 +52,19 @@ def _anchor(side: Record, base: int) -> None:
 
 @helper
 def _prove(connection: Record, peer: Record, from_originator: bool, packet: Record) -> None:
-    """The packet acknowledges bytes that we saw its peer send. Twice over, that is a real handshake."""
+    """The packet acknowledges bytes that we saw its peer send. Twice over, that is a handshake.
+
+    Only the very number of the SYN-ACK verifies it: a server's resets echo numbers of a forger's
+    choosing, and anyone can wrap both halves of a made-up handshake in a tunnel header.
+    """
     if not from_originator and packet.flags & SYN and peer.flags & SYN:
         connection.answered_syn = True
+        if not packet.tunnels:
+            connection.challenge = (packet.seq + 1) & 0xFFFFFFFF
     elif from_originator and connection.answered_syn and not packet.flags & SYN:
         connection.established = True
+        if packet.ack == connection.challenge and packet.ack and not packet.tunnels:
+            connection.verified = True
 
 
 @helper

@@ -79,8 +79,8 @@ def _take(tables: Tables, streams: Streams, limits: Limits, data: Array, packet:
     progress = tables.progress[0]
     source = _end_key(progress.seed, packet.src_hi, packet.src_lo, packet.src_port)
     target = _end_key(progress.seed, packet.dst_hi, packet.dst_lo, packet.dst_port)
-    # The sum is the same both ways round.
-    key = mix(mix(source, target) if packet.one_way else source + target, packet.protocol)
+    # The plain sum is the same both ways round.
+    key = mix(source + (3 * target if packet.one_way else target), packet.protocol)
     slot = tables.keys.entries[find(tables.keys, key)].slot
     if not slot or _is_past(tables.connections[slot], tables.sides[slot], packet, progress.clock):
         if not progress.free_slot and progress.slots_used + 1 == len(tables.connections):
@@ -143,6 +143,12 @@ def _recognise(openings: Array, connection: Record, payload: Array) -> None:
 
 
 @helper
+def _role(connection: Record, hi: int, lo: int, port: int) -> int:
+    same = lo == connection.src_lo and port == connection.src_port and hi == connection.src_hi
+    return c.ORIGINATOR if same else c.RESPONDER
+
+
+@helper
 def _count(
     streams: Streams,
     progress: Record,
@@ -152,17 +158,12 @@ def _count(
     payload: Array,
     packet: Record,
 ) -> None:
-    from_originator = (
-        packet.src_lo == connection.src_lo
-        and packet.src_port == connection.src_port
-        and packet.src_hi == connection.src_hi
-    )
-    role = c.ORIGINATOR if from_originator else c.RESPONDER
+    role = _role(connection, packet.src_hi, packet.src_lo, packet.src_port)
+    from_originator = role == c.ORIGINATOR
     side, peer = sides[role], sides[1 - role]
     connection.last = progress.clock
     if min(side.state, peer.state) < tcp.CLOSED:
         connection.until = progress.clock
-    connection.tunnelled |= packet.tunnels > 0 and not connection.established
     connection.bad_fragments += packet.bad_fragments
     connection.urgent += packet.flags & p.URG != 0
     if from_originator and not packet.flags & p.RST:
@@ -196,14 +197,16 @@ def _note_turn(connection: Record, role: int, now: int) -> None:
 
 @helper
 def _link_error(tables: Tables, error: Record, packet: Record) -> None:
-    """An ICMP error about a connection that we know is an answer to it, and no attack by its sender."""
+    """One ICMP error for each packet that we saw is an answer to it, and no attack by its sender."""
     seed = tables.progress[0].seed
     source = _end_key(seed, packet.dst_hi, packet.dst_lo, packet.quoted_src_port)
     target = _end_key(seed, packet.quoted_dst_hi, packet.quoted_dst_lo, packet.quoted_dst_port)
     slot = tables.keys.entries[find(tables.keys, mix(source + target, packet.quoted_protocol))].slot
-    if slot:
+    cause = tables.connections[slot]
+    side = tables.sides[slot, _role(cause, packet.dst_hi, packet.dst_lo, packet.quoted_src_port)]
+    if side.bounced < side.packets:  # never so in the blank slot
+        side.bounced += 1
         error.solicited += 1
-        cause = tables.connections[slot]
         cause.unreachable |= (
             packet.src_port == (3 if packet.protocol == p.ICMP else 1) and not cause.established
         )

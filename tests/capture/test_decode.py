@@ -79,6 +79,27 @@ def test_a_handshake_inside_a_tunnel_verifies_nobody():
     assert ends(capture, "flag", "verified") == [("SF", True)]
 
 
+def test_a_handshake_addressed_by_routing_headers_verifies_nobody():
+    """Both halves can be sent in from outside, to any address that leads past the sensor."""
+    capture = Capture()
+    capture.tcp(A6, B6, 22).handshake().close()
+    packets = [Ether(frame)[IPv6] for _, frame in frames_of(capture)]
+    routed = [
+        ETH / IPv6(src=ip.src, dst="2001:db8::6") / inet6.IPv6ExtHdrRouting(addresses=[ip.dst]) / ip[TCP]
+        for ip in packets
+    ]
+    assert ends(pcap(routed), "src_ip", "flag", "verified") == [(A6, "SF", False)]
+
+
+@pytest.mark.parametrize("copied", range(3))
+def test_a_tunnelled_copy_of_a_packet_does_not_spare_a_real_client_from_being_verified(copied):
+    capture = Capture()
+    capture.tcp(A, B, 22).handshake().close()
+    frames = [frame for _, frame in frames_of(capture)]
+    frames.insert(copied, ETH / OUTER / UDP(dport=4789) / VXLAN(flags=8) / frames[copied])
+    assert ends(pcap(frames), "verified") == [(True,)]
+
+
 def test_sizes_survive_offload_and_a_short_snap_length():
     syn = ETH / IP(src=A, dst=B) / TCP(seq=0, flags="S")
     offloaded = ETH / IP(src=A, dst=B, len=0) / TCP(seq=1, flags="A") / bytes(100)
@@ -116,6 +137,14 @@ def test_unknown_and_runt_frames_are_counted_by_cause_and_skipped():
 def test_tshark_reads_a_link_type_that_the_decoder_lacks():
     cisco_hdlc = b"\x0f\x00\x08\x00" + bytes(INNER)
     assert ends(pcap([cisco_hdlc] * 100, link=104), "src_ip", "src_bytes") == [(A, 2100)]
+
+
+def test_packets_from_afar_cannot_make_tshark_run(monkeypatch):
+    monkeypatch.setattr("sentinel.capture.wireshark.has_tshark", lambda: True)
+    monkeypatch.setattr("sentinel.capture.wireshark.dissect", lambda *_: pytest.fail("tshark ran"))
+    frame, counts = ETH / OUTER / GRE(proto=0x6558) / (bytes(12) + b"\x12\x34" + bytes(50)), Counter()
+    assert ends(pcap([frame]), "src_ip", counts=counts) == []
+    assert counts["skipped: unknown EtherType"] == 1
 
 
 def test_without_tshark_such_frames_are_counted(monkeypatch):

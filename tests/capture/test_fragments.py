@@ -7,7 +7,10 @@ from scapy.layers.inet import IP, TCP, UDP, fragment
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, fragment6
 from scapy.layers.l2 import GRE
 
-from tests.traffic import A6, B6, A, B, ends, pcap
+from sentinel.capture.fragments import SLOTS
+from sentinel.capture.sources import read_capture
+from sentinel.capture.stream import decoded
+from tests.traffic import A6, B6, A, B, ends, pcap, saved
 
 DATAGRAM = UDP(sport=4000, dport=53) / bytes(3000)
 PIECES = {
@@ -34,6 +37,20 @@ def test_fragments_inside_a_fragmented_tunnel_are_joined():
     ]
     pieces = [piece for packet in outer for piece in fragment(packet, 400)]
     assert ends(pcap(pieces, link=101), "src_ip", "src_bytes") == [(A, 3000)]
+
+
+def test_only_the_first_ipv6_fragment_names_the_protocol():
+    first, *rest = (bytes(piece) for piece in PIECES[6])
+    data = pcap([*(piece[:40] + b"\x06" + piece[41:] for piece in rest), first], link=101)
+    assert ends(data, "protocol_type", "src_bytes") == [("udp", 3000)]
+
+
+def test_a_short_piece_never_shows_the_bytes_of_an_earlier_datagram():
+    earlier = [bytes(piece) for piece in fragment(IP(src=A, dst=B) / UDP() / (b"secret" * 4), 16)]
+    short = IP(src=B, dst=A, flags="MF") / UDP(len=32) / b"x", IP(src=B, dst=A, proto=17, frag=2) / bytes(16)
+    batches = decoded(read_capture(saved(pcap([*earlier * SLOTS, *short], link=101))), Counter())
+    frames, packets = next(batches)
+    assert frames.data[packets["payload"][-1] :][:24].tobytes() == b"x" + bytes(23)
 
 
 def test_an_overlap_is_a_wrong_fragment():

@@ -90,6 +90,15 @@ def test_a_file_cut_mid_packet_gives_all_whole_packets_and_one_warning(damage, c
     assert ["cut short" in message for message in caplog.messages] == [True]
 
 
+@pytest.mark.parametrize("next_generation", [False, True])
+def test_packets_after_a_stretch_of_zeros_are_not_passed_off_as_a_cut(next_generation):
+    head, record = pcap([]), pcap([b"frame"])[24:]
+    if next_generation:
+        head, record = section("<") + interface("<", 1), packet("<", 0, 1, b"frame")
+    with pytest.raises(SentinelError, match=f"damaged at byte {len(head + record)}: zeros"):
+        listed(read_capture(saved(head + record + bytes(4096) + record), 1024))
+
+
 def test_a_compressed_file_that_is_cut_gives_what_came_before(caplog):
     whole = saved(medley(1)).read_bytes()
     packed = gzip.compress(whole)
@@ -133,6 +142,11 @@ def test_a_folder_is_one_stream_and_connections_that_span_files_stay_whole(split
         saved(pcap([f for i, f in enumerate(frames) if split(i, len(frames)) == number]), f"series/{name}")
     merged = sentinel.extract(["series", "series/a.pcap"])
     assert merged.equals(sentinel.extract(saved(pcap(frames))))
+
+
+def test_files_that_begin_at_the_same_moment_keep_their_order():
+    paths = [saved(pcap([(0, bytes([n]))]), f"{n}.pcap") for n in range(3)]
+    assert [data[0] for _, data, _ in listed(read_captures(paths))] == [0, 1, 2]
 
 
 def test_overlapping_files_longer_than_a_read_are_merged_in_time_order():

@@ -122,3 +122,16 @@ def test_the_receiver_of_a_lone_syn_ack_is_the_originator_but_never_the_sender()
     capture = Capture()
     capture.tcp(A, B, 5000).segment("SA", by="server").segment("R")
     assert ends(capture, "src_ip", "sender_ip", "receiver_ip") == [(A, B, A)]
+
+
+@pytest.mark.parametrize("reset_first", [True, False])
+def test_a_number_that_the_server_only_echoes_in_a_reset_verifies_nobody(reset_first):
+    """A server answers a wrong acknowledgement with a reset that bears the blind forger's own number."""
+    capture, guess = Capture(), 5000
+    tcp = capture.tcp(A, B, 22).syn()
+    tcp.next_seq["server"] = 1000
+    steps = [("R", guess), ("SA", 1000)]
+    for flags, number in steps if reset_first else reversed(steps):
+        tcp.segment(flags, by="server", seq=number - tcp.next_seq["server"])
+    tcp.segment("A", ack=guess - tcp.next_seq["server"])
+    assert ends(capture, "verified") == [(False,)]

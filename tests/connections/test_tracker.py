@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scapy.layers.inet import ICMP, IP, UDP
 
 from sentinel import Host
 from sentinel.capture.frames import FRAME, Frames
@@ -138,3 +139,27 @@ def test_community_ids_are_the_specifications(script, expected):
     capture = Capture()
     script(capture)
     assert ends(capture, "community_id") == [(f"1:{expected}",)]
+
+
+def test_icmp_errors_each_way_are_rows_of_their_own():
+    capture = Capture()
+    capture.udp(A, B, 9).send().unreachable()
+    capture.udp(B, A, 9, at=1).send().unreachable()
+    errors = [row for row in ends(capture, "one_way", "sender_ip", "solicited") if row[0]]
+    assert errors == [(True, B, 1), (True, A, 1)]
+
+
+@pytest.mark.parametrize(("victim_sent", "solicited"), [(0, 0), (2, 2)])
+def test_a_flood_of_icmp_errors_cannot_hide_behind_one_connection(victim_sent, solicited):
+    datagram = IP(src=B, dst=A) / UDP(sport=9, dport=4000)
+    bait = IP(src=A, dst=B) / UDP(sport=4000, dport=9)
+    error = IP(src=A, dst=B) / ICMP(type=3, code=3) / datagram
+    data = pcap([bait, *[datagram] * victim_sent, *[bytes(error)] * 100], link=101)
+    assert ends(data, "orig_packets", "solicited")[1] == (100, solicited)
+
+
+def test_a_prefix_and_its_first_address_are_different_senders():
+    capture = Capture()
+    capture.tcp("2001:db8:1::", A6, 22).syn()
+    capture.tcp("2001:db8:1::9", B6, 22).syn()
+    assert len(set(ends(capture, "sender_key"))) == 2
