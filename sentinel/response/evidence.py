@@ -13,7 +13,7 @@ from sentinel.contracts import Detector
 from sentinel.extraction import SCORES, declared_columns
 from sentinel.findings import Evidence, Verdict
 from sentinel.host import Host
-from sentinel.kernels import Array, grown, kernel
+from sentinel.kernels import Array, Table, acquire, find, grown, kernel, new_table, release
 from sentinel.response.actions import Failures
 from sentinel.response.network import suppressed
 
@@ -26,6 +26,8 @@ PACKETS_PER_CONNECTION = 500
 
 # A share of ordinary rows is novel by design, so a sender must be novel persistently.
 NOVELTY_NEEDED, NOVELTY_MOST, NOVELTY_FORGIVEN = 8.0, 16.0, 0.25
+NOVEL_SENDERS = 1 << 18
+"""The most senders with a novelty score. One more, and all start again."""
 
 
 class Examiner:
@@ -40,7 +42,7 @@ class Examiner:
         self._forgeable = {column.name for column in declared_columns(host) if column.forgeable}
         self._detectors = [(item, Failures(f'The detector "{item.name}"')) for item in detectors]
         self._counted: defaultdict[str, Array] = defaultdict(lambda: np.zeros(0, np.int64))
-        self._strangeness = np.zeros(1 << 20, np.float32)
+        self._strangers: Table | None = None
 
     def score(self, rows: pd.DataFrame, model: Model) -> pd.DataFrame:
         learnt = rows["event"].isin(model.snapshots)
@@ -84,10 +86,12 @@ class Examiner:
 
     def _from_novelty(self, rows: pd.DataFrame, model: Model) -> Iterator[pd.DataFrame]:
         trusted = [label for label, verdict in model.verdicts.items() if verdict is Verdict.TRUSTED]
-        if rows["novel"].any() or self._strangeness[0]:
+        if rows["novel"].any() or self._strangers:
             ordinary = rows["predicted"].isin(trusted).to_numpy()
             novel = np.array(rows["novel"].to_numpy()[ordinary])
-            _keep_persistent(rows["sender_key"].to_numpy()[ordinary], novel, self._strangeness)
+            senders, at = rows["sender_key"].to_numpy()[ordinary], 0
+            while not self._strangers or (at := _keep_persistent(senders, novel, at, self._strangers)) >= 0:
+                self._strangers = new_table(NOVEL_SENDERS, [("score", "f4")])
             chosen = np.zeros(len(rows), bool)
             chosen[ordinary] = novel
             yield self._news(rows, chosen, NOVEL).assign(_grave=False, _verified=False, _blockable=False)
@@ -152,11 +156,19 @@ def _with_findings(flagged: pd.DataFrame, items: list[Evidence]) -> pd.DataFrame
 
 
 @kernel
-def _keep_persistent(senders: Array, novel: Array, strangeness: Array) -> None:
-    """Clear `novel` on the rows of senders that are not novel time and again. Cell 0 says that any was."""
-    strangeness[0] = 1
-    for i in range(len(senders)):
-        cell = senders[i] & (len(strangeness) - 1) or 1
-        change = 1 if novel[i] else -NOVELTY_FORGIVEN
-        strangeness[cell] = min(max(strangeness[cell] + change, 0), NOVELTY_MOST)
-        novel[i] &= strangeness[cell] >= NOVELTY_NEEDED
+def _keep_persistent(senders: Array, novel: Array, at: int, strangers: Table) -> int:
+    """Clear `novel` where the sender is not novel time and again. Returns a row with no room, or -1."""
+    spare = strangers.entries[0]
+    for i in range(at, len(senders)):
+        number = find(strangers, senders[i])
+        if not number and novel[i]:
+            if not spare.next and spare.key + 1 == len(strangers.entries):
+                return i
+            number = acquire(strangers, senders[i])
+        if number:
+            entry = strangers.entries[number]
+            entry.score = min(max(entry.score + (1 if novel[i] else -NOVELTY_FORGIVEN), 0), NOVELTY_MOST)
+            novel[i] &= entry.score >= NOVELTY_NEEDED
+            if not entry.score:
+                release(strangers, number)
+    return -1

@@ -14,7 +14,9 @@ from sentinel.kernels import Array
 OWN_SHARE = 0.25
 """With less of a target's forgeable traffic than this, a sender is one of a crowd, or a bystander."""
 MAX_GROUPS = 2000
-"""In one second. The largest are kept."""
+"""In one second. Those with verified evidence are kept, and then the largest."""
+_SPREAD = 0x5851F42D4C957F2D
+"""Multiplies an address's upper half, so that subnet and host numbers do not cancel out."""
 _SOLITARY = re.compile("scan|sweep|probe|recon", re.IGNORECASE)
 
 
@@ -64,7 +66,9 @@ class Stretch:
             axis=1,
         )
         # Addresses, where a key may stand for a whole /64
-        sources = np.where(reverse, column("dst_lo") ^ column("dst_hi"), column("src_lo") ^ column("src_hi"))
+        sources = np.where(
+            reverse, *(column(f"{e}_hi") * _SPREAD + column(f"{e}_lo") for e in ("dst", "src"))
+        )
         port = np.where(reverse, column("src_port"), column("dst_port"))
         ports = np.where((protocol == ICMP) | (protocol == ICMP6), -1, port)
         self.members = sources, self.receivers, ports, protocol
@@ -80,7 +84,7 @@ class Stretch:
         order, sizes = np.argsort(ids, kind="stable"), np.bincount(ids)
         starts = np.cumsum(sizes) - sizes
         seconds = self._seconds[order[starts]]
-        by_size = np.lexsort((-sizes, seconds))
+        by_size = np.lexsort((-sizes, np.bincount(ids, self.verified) == 0, seconds))
         rank = np.arange(len(sizes)) - np.searchsorted(seconds, seconds[by_size])
         self.dropped = int(sizes[by_size[rank >= MAX_GROUPS]].sum())
         for number in np.sort(by_size[rank < MAX_GROUPS]).tolist():

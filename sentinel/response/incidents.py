@@ -115,10 +115,12 @@ class Incidents:
         tally.time = max(tally.time, float(stretch.time[rows[-1]]))
         tally.first_seen = min(tally.first_seen, float(stretch.ts[rows].min()))
         tally.last_seen = max(tally.last_seen, float(stretch.last[rows].max()))
-        for members, values in zip(tally.sets, stretch.members, strict=True):
-            before = len(members)
+        for which, members in enumerate(tally.sets):
+            before, values = len(members), stretch.members[which][rows].tolist()
             if before < t.CROWD or self._members < MAX_MEMBERS:
-                members.update(values[rows].tolist())
+                members.update(values)
+            elif not members.issuperset(values):
+                tally.capped.add(which)
             self._members += len(members) - before
         verdict, before_now = tally.judge(self._rules), tally.verdict
         certain = (stretch.confidence[rows] >= self._rules.certainty) & (stretch.share[rows] == 1)

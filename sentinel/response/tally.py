@@ -36,6 +36,8 @@ class Tally:
     time: float = 0.0
     sums: Array = field(default_factory=lambda: np.zeros(len(SUMS)))
     sets: tuple[set[int], ...] = field(default_factory=lambda: tuple(set() for _ in SETS))
+    capped: set[int] = field(default_factory=set)
+    """The sets that had no room for some member."""
     id: str = ""
     verdict: Verdict | None = None
     verified: bool = False
@@ -65,14 +67,17 @@ class Tally:
     def port(self) -> int | None:
         return self.only(PORTS) if self.ports else None
 
+    def _counted(self, which: int, count: int, noun: str) -> str:
+        return ("at least " if which in self.capped else "") + counted(count, noun)
+
     def summary(self) -> str:
         """Such as: tried 1,000 ports on one host in 2 s, 99% refused."""
         connections, packets = int(self.sums[CONNECTIONS]), int(self.sums[PACKETS])
         targets = len(self.sets[TARGETS])
-        hosts = "one host" if targets == 1 else counted(targets, "host")
+        hosts = "one host" if targets == 1 else self._counted(TARGETS, targets, "host")
         ports = "" if self.port is None else f" on port {self.port}"
         if self.node is None:
-            sources = counted(len(self.sets[SOURCES]), "source")
+            sources = self._counted(SOURCES, len(self.sets[SOURCES]), "source")
             deed = (
                 f"sent {counted(packets, 'packet')}"
                 if packets
@@ -80,7 +85,7 @@ class Tally:
             )
             what = f"{sources} {deed} to one host{ports}"
         elif self.ports >= max(MANY, targets):
-            what = f"tried {counted(self.ports, 'port')} on {hosts}"
+            what = f"tried {self._counted(PORTS, self.ports, 'port')} on {hosts}"
         elif targets >= MANY:
             what = f"tried {hosts}{ports}"
         elif packets > 100 * connections:

@@ -140,6 +140,42 @@ def test_forged_packets_add_nothing_to_a_real_clients_verified_evidence(real, ve
     assert any(item.verified for item in log.incidents) is verified
 
 
+def test_forged_senders_cannot_crowd_out_verified_evidence(monkeypatch):
+    monkeypatch.setattr("sentinel.response.grouping.MAX_GROUPS", 3)
+    capture = visits(Capture(), 8, gap=1)
+    for second in range(10):
+        for i in range(4):
+            scan(capture, f"10.0.0.{i}", ports=9, at=second, gap=0.1)
+    log = judged(capture, RuleModel("scan", "event == 'start'"))
+    assert [item.connections for item in log.at("ended") if item.node == CLIENT] == [8]
+
+
+def test_counts_that_have_stopped_rising_say_at_least(monkeypatch):
+    monkeypatch.setattr("sentinel.response.incidents.MAX_MEMBERS", 10)
+    (end,) = judged(scan(ports=60, gap=0.05), RuleModel("scan", "flag == 'REJ'")).at("ended")
+    assert end.reasons[0].startswith("tried at least 20 ports on one host")
+
+
+def test_every_ipv6_source_of_a_flood_is_counted():
+    capture = Capture()
+    for i in range(64):
+        capture.tcp(f"2001:db8:7:{i // 8}::{i % 8 + 1}", B6, 80, at=i / 100).syn()
+    assert judged(capture, RuleModel("flood", "ts > 0")).at("ended")[0].sources == 64
+
+
+def test_senders_never_share_a_novelty_score_whatever_their_hashes():
+    capture = Capture()
+    for i in range(20):
+        scan(capture, f"10.0.0.{i}", ports=3, at=i)
+    host, log = Host(), Log()
+    judge = Judge(host, RuleModel("x", "ts < 0", novel="ts > 0"), log, log.counts)
+    for batch in featurize(read_capture(saved(capture)), host, log.counts):
+        batch.rows["sender_key"] = batch.rows["src_lo"].to_numpy() << 24
+        assert judge.judge(batch).novel.all()
+    judge.finish()
+    assert not log.incidents
+
+
 def test_a_flood_inside_one_flow_is_seen():
     capture = Capture()
     udp = capture.udp(A, B, 9)
@@ -178,6 +214,15 @@ def test_only_persistent_novelty_alerts_and_it_never_blocks(query, incidents):
     assert [(i.label, i.verdict, i.blockable) for i in found] == [
         ("unlike your traffic", Verdict.SUSPICIOUS, False)
     ] * incidents
+
+
+def test_novelty_is_still_followed_after_more_senders_than_there_is_room_for(monkeypatch):
+    monkeypatch.setattr("sentinel.response.evidence.NOVEL_SENDERS", 4)
+    capture = Capture()
+    for i in range(20):
+        scan(capture, f"10.0.0.{i}", ports=1, at=i)
+    log = judged(scan(capture, ports=20, at=40), RuleModel("x", "ts < 0", novel="ts > 0"))
+    assert [item.node for item in log.at("ended")] == [A]
 
 
 def test_a_blocked_nodes_retries_are_no_evidence():
