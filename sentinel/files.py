@@ -1,5 +1,6 @@
 """Opening users' files, and writing ours so that a failure loses nothing."""
 
+import errno
 import io
 import os
 import secrets
@@ -16,7 +17,7 @@ from sentinel.errors import SentinelError
 STDIN = Path("-")
 MAX_EXPANSION, EXPANSION_GRACE = 500, 256 << 20
 # The standard library's readers, unlike faster ones, give all the data before a cut in the stream.
-_COMPRESSIONS = {
+COMPRESSIONS = {
     ".gz": ("gzip", b"\x1f\x8b"),
     ".bz2": ("bz2", b"BZh"),
     ".xz": ("lzma", b"\xfd7zXZ"),
@@ -33,7 +34,7 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
         raise SentinelError(f"Cannot read {path}: {error.strerror}.") from error
     with raw:
         start = raw.peek(6)
-        module = next((module for module, magic in _COMPRESSIONS.values() if start.startswith(magic)), None)
+        module = next((module for module, magic in COMPRESSIONS.values() if start.startswith(magic)), None)
         if not module:
             yield raw
             return
@@ -63,7 +64,7 @@ class _Metered(io.RawIOBase):
 
 def open_output(path: Path) -> BinaryIO:
     """A file to write bytes to, compressed if its name says so."""
-    module, _ = _COMPRESSIONS.get(path.suffix.lower(), ("io", b""))
+    module, _ = COMPRESSIONS.get(path.suffix.lower(), ("io", b""))
     return cast(BinaryIO, import_module(module).open(path, "wb"))
 
 
@@ -76,7 +77,7 @@ def atomic_output(path: Path) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
-    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")  # names have a limit
     try:
         scratch.touch(exist_ok=False)
     except OSError as error:
@@ -86,6 +87,10 @@ def atomic_output(path: Path) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         yield scratch
         scratch.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or str(error.filename) == str(scratch):
+            raise SentinelError(f"Cannot write {path}: {os.strerror(error.errno or 0)}.") from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

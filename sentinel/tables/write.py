@@ -13,12 +13,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from sentinel.errors import SentinelError
-from sentinel.files import atomic_output, open_output
+from sentinel.files import COMPRESSIONS, atomic_output, open_output
 
 if TYPE_CHECKING:
     import pandas as pd
 
 STDOUT = Path("-")
+PARQUET = ".parquet", ".pq"
+OTHER_FORMATS = ".json", ".jsonl", ".xlsx", ".xls", ".arff", ".pcap", ".pcapng", ".zip"
 FORMULA = r"^([=@\t\r]|[+\-]\D*[^\d.\-+]|[+\-].*[(|!])"
 """What a spreadsheet would run. Negative numbers and a lone dash are left alone."""
 
@@ -29,16 +31,17 @@ def row_writer(path: Path, header: bool = True) -> Iterator[Callable[[pd.DataFra
 
     The name decides the format: `.parquet`; `.tsv`; else CSV. A further `.gz`, `.zst` or `.xz` compresses.
     """
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if {".json", ".jsonl", ".xlsx", ".xls", ".arff", ".pcap", ".pcapng"} & set(suffixes[-1:]):
-        raise SentinelError(f"Cannot write rows as {path.suffix}. Name the file .csv, .tsv or .parquet.")
+    packing = path.suffix if path.suffix.lower() in COMPRESSIONS else ""
+    kind = Path(path.name.removesuffix(packing)).suffix.lower()
+    if kind in OTHER_FORMATS or (packing and kind in PARQUET):
+        raise SentinelError(f"Cannot write rows as {kind}{packing}. Name the file .csv, .tsv or .parquet.")
     with ExitStack() as stack:
         scratch = None if path == STDOUT else stack.enter_context(atomic_output(path))
-        if suffixes[-1:] in ([".parquet"], [".pq"]):
+        if kind in PARQUET:
             writer: _Parquet | _Csv = stack.enter_context(_Parquet(scratch))
         else:
             file = stack.enter_context(open_output(scratch)) if scratch else sys.stdout.buffer
-            writer = _Csv(file, "\t" if ".tsv" in suffixes[-2:] else ",", header)
+            writer = _Csv(file, "\t" if kind == ".tsv" else ",", header)
         yield lambda frame: writer.write(_as_table(frame))
 
 
