@@ -17,6 +17,7 @@ class Survey:
     first: float = math.inf
     last: float = -math.inf
     counts: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
 
@@ -35,7 +36,8 @@ def survey(path: Path, bpf: str | None) -> Survey:
     """Read one file through: when it is from, what is skipped in it, and whether it is sound."""
     result = Survey(path)
     try:
-        for frames, _ in decoded(read_capture(path), result.counts, bpf, tshark=True):
+        source = read_capture(path, warn=result.warnings.append)
+        for frames, _ in decoded(source, result.counts, bpf, tshark=True):
             if len(times := frames.index["ts"]):
                 result.first = min(result.first, int(times.min()) / 1e9)
                 result.last = max(result.last, int(times.max()) / 1e9)

@@ -61,6 +61,8 @@ def spread(
         for file in surveys:
             if file.error:
                 log.warning("Left out: %s", file.error)
+            for warning in file.warnings:
+                log.warning("%s", warning)
             counts.update({"bad files": 1} if file.error else file.counts)
         counts["connections"] += 0
         # Every older connection has shown itself within the idle timeout, and the windows fill after that.
@@ -124,7 +126,10 @@ def _atomic_folder(folder: Path) -> Iterator[Path]:
     ):
         raise SentinelError(f"With --cluster the rows go to a folder, and {folder} holds something else.")
     scratch, old = (folder.with_name(f".{secrets.token_hex(4)}.{folder.name}") for _ in range(2))
-    scratch.mkdir()
+    try:
+        scratch.mkdir()
+    except OSError as error:
+        raise SentinelError(f"Cannot write {folder}: {error.strerror}.") from error
     try:
         yield scratch
         for stray in scratch.glob(".*"):  # from a worker that died
@@ -133,5 +138,7 @@ def _atomic_folder(folder: Path) -> Iterator[Path]:
             folder.rename(old)
         scratch.rename(folder)
     finally:
+        if old.exists() and not folder.exists():  # stopped between the two steps
+            old.rename(folder)
         for leftover in scratch, old:
             shutil.rmtree(leftover, ignore_errors=True)

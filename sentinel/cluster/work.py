@@ -49,8 +49,9 @@ def work(part: Part, job: Job) -> Done:
         needed_extractors(host, model.features) if model and not job.folder else connection_extractors(host)
     )
     examiner = Examiner(host, done.counts, host.create_all(Detector))
+    met = Counter[str]()
     with row_writer(job.folder / f"part-{part.number:05}.parquet") if job.folder else nullcontext() as write:
-        for rows in _own_rows(part, host, kinds, job.seed):
+        for rows in _own_rows(part, host, kinds, job.seed, met):
             done.counts["connections"] += int((rows["event"] == "end").sum())
             if model:
                 rows = examiner.score(rows, model)
@@ -58,16 +59,21 @@ def work(part: Part, job: Job) -> Done:
                 done.scores.append(count_scores(rows))
             if write:
                 write(end_rows(rows, kinds, *(SCORES if model else ())))
+    # The survey has counted the packets, but only tracking shows these.
+    done.counts.update(
+        {name: met[name] for name in ("evicted: connections", "clock steps back") if met[name]}
+    )
     return done
 
 
-def _own_rows(part: Part, host: Host, kinds: list[type[Extractor]], seed: int) -> Iterator[pd.DataFrame]:
+def _own_rows(
+    part: Part, host: Host, kinds: list[type[Extractor]], seed: int, counts: Counter[str]
+) -> Iterator[pd.DataFrame]:
     """The rows of the part's connections. Reading stops when the last of them has ended."""
     still_open = 0
+    source = read_captures(part.files, warn=lambda _: None)  # the survey has warned
     ids = bool(host.classes(Detector))
-    for batch in featurize(
-        read_captures(part.files), host, Counter(), kinds=kinds, ids=ids, tshark=True, seed=seed
-    ):
+    for batch in featurize(source, host, counts, kinds=kinds, ids=ids, tshark=True, seed=seed):
         rows = batch.rows[batch.rows["ts"].between(part.start, part.stop, "left")]
         still_open += int((rows["event"] == "start").sum() - (rows["event"] == "end").sum())
         # Numbers and a clock that all parts share

@@ -14,6 +14,7 @@ import pytest
 from distributed import Client
 
 import sentinel
+from sentinel.testing import Capture
 from tests.traffic import A, B, frames_of, medley, pcap, saved
 
 HOURS, FILES = 4, 24
@@ -102,6 +103,17 @@ def test_incidents_equal_one_process_on_a_local_cluster(archive, cli):
         == alone
     )
     assert pd.read_parquet("rows").predicted.value_counts().to_dict().items() >= alone["predicted"].items()
+
+
+def test_what_only_the_workers_see_is_told_once(cli):
+    capture = Capture()
+    for port in range(40):
+        capture.tcp(A, B, port, at=100).syn()
+    frames = frames_of(capture)
+    Path("sentinel.toml").write_text("capture.max_connections = 16")
+    saved(pcap([*frames, (0, frames[0][1]), frames[0]])[:-5])
+    said = " ".join(cli("extract", "in.pcap", "-o", "rows", "--cluster", "local").stderr.split())
+    assert [said.count(words) for words in ("Warning", "cut short", "ended early", "steps back")] == [1] * 4
 
 
 def test_a_folder_with_other_files_is_never_replaced(archive, cli):
