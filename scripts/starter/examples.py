@@ -21,11 +21,11 @@ FEATURES = [column.name for column in Behaviour.columns]
 ROWS_PER_VIEW = 60
 
 UNDER_WAY = {
-    "scan": "probed_ports >= 20",
-    "sweep": "probed_share >= 0.5 and probed_ports < 20 and ("
+    "scan": "probed_ports >= 15",
+    "sweep": "probed_share >= 0.5 and probed_ports < 15 and ("
     "probed_hosts >= 24 and probed_neighbours >= 24"
     " or probed_hosts >= 100 and probed_share >= 0.9 and (probe != 'udp' or probed_alike >= 0.6))",
-    "flood": "target_share >= 0.5 and probed_ports < 20 and ("
+    "flood": "target_share >= 0.5 and probed_ports < 15 and ("
     "target_probes >= 600 or probe_rate >= 400"
     " or probe == 'ping' and target_sources >= 120"
     " or probe == 'reply' and target_sources >= 25 and target_packets >= 3000)",

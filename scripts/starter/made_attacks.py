@@ -99,7 +99,7 @@ def reflected_flood(s: Scene) -> list[str]:
     kind, sport = s.choice(
         (("SA", 80), ("RA", 443), ("udp", 53), ("udp", 123), ("udp", 1900), ("udp", 11211))
     )
-    sizes, port = [s.count(100, 1400) for _ in range(s.count(1, 3))], s.choice((None, s.high_port()))
+    sizes, port = [s.count(100, 1400) for _ in range(s.count(1, 40))], s.choice((None, s.high_port()))
     for at in s.times(s.count(1000, 12_000) // burst, s.spread(300, 100_000) / burst**0.5, 12):
         ends = s.choice(reflectors), target, port or s.high_port()
         if kind == "udp":

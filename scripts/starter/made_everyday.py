@@ -7,7 +7,7 @@ def retrying_client(s: Scene) -> list[str]:
     """A program tries a dead service again and again, or its few fallback ports and hosts."""
     client, servers = s.host(), s.neighbours(s.count(1, 12))
     ports, kind, outcome = (
-        [s.high_port() for _ in range(s.count(1, 12))],
+        [s.high_port() for _ in range(s.count(1, 11))],
         s.choice(("S", "S", "udp")),
         s.failure(),
     )
