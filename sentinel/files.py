@@ -28,6 +28,8 @@ COMPRESSIONS = {
 @contextmanager
 def open_input(path: Path) -> Iterator[BinaryIO]:
     """The bytes of a file or of standard input, decompressed if its magic number says so."""
+    if path == STDIN and sys.stdin is None:
+        raise SentinelError("Standard input is closed. Pipe something in, or name a file.")
     try:
         raw = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else path.open("rb")
     except OSError as error:
@@ -74,31 +76,45 @@ def atomic_output(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise SentinelError(f"Cannot write {path}: it is a folder. Give a file name.")
     if path.exists() and not path.is_file():  # /dev/null or a pipe must not be replaced
-        yield path
+        with _naming(path, path):
+            yield path
         return
-    target = path.resolve()
+    target = real(path)
     scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")  # names have a limit
     try:
         scratch.touch(exist_ok=False)
     except OSError as error:
         raise SentinelError(f"Cannot write {path}: {error.strerror}.") from error
     try:
-        if target.exists():
-            shutil.copymode(target, scratch)
-        yield scratch
-        scratch.replace(target)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or str(error.filename) == str(scratch):
-            raise SentinelError(f"Cannot write {path}: {os.strerror(error.errno or 0)}.") from error
-        raise
+        with _naming(path, scratch):
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch
+            scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def _naming(path: Path, scratch: Path) -> Iterator[None]:
+    """Put failures to write in terms of the file that the user named."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or str(error.filename) == str(scratch):
+            raise SentinelError(f"Cannot write {path}: {os.strerror(error.errno or 0)}.") from error
+        raise
+
+
+def real(path: Path) -> Path:
+    """As `path.resolve()`, which before Python 3.13 fails on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def refuse_overwrite(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Stop before an output replaces one of the command's own inputs, or another output."""
-    taken = {path.resolve() for path in inputs if path and path != STDIN}
+    taken = {real(path) for path in inputs if path and path != STDIN}
     for path in filter(None, outputs):
-        if path.resolve() in taken and (path.is_file() or not path.exists()):
+        if real(path) in taken and (path.is_file() or not path.exists()):
             raise SentinelError(f"{path} is already used by this command. Write to another file.")
-        taken.add(path.resolve())
+        taken.add(real(path))

@@ -60,7 +60,8 @@ class Reassembler:
         state["frames"], state["bytes"], state["lost"], state["base"] = 0, 0, 0, len(frames.data)
         index = np.empty(len(packets) + SLOTS, FRAME)
         spill = np.empty(int(packets["captured"].sum()) + SLOTS * MAX_SIZE + len(index) * 64, np.uint8)
-        _join(frames.data, frames.index, packets, last, self._pool, index, spill)
+        tick = (frames.clock or 0) // 1000
+        _join(frames.data, frames.index, packets, tick, last, self._pool, index, spill)
         self._counts["skipped: fragments without their first piece"] += int(state["lost"])
         data = np.concatenate([frames.data, spill[: state["bytes"]]]) if state["bytes"] else frames.data
         return Frames(data, index[: state["frames"]], frames.clock)
@@ -68,17 +69,18 @@ class Reassembler:
 
 @kernel
 def _join(
-    data: Array, frames: Array, packets: Array, last: bool, pool: _Pool, index: Array, spill: Array
+    data: Array, frames: Array, packets: Array, tick: int, last: bool, pool: _Pool, index: Array, spill: Array
 ) -> None:
     state = pool.state[0]
     for i in range(len(packets) + 1):
         more = i < len(packets)
         while state.oldest < state.next:
             slot = pool.slots[state.oldest % SLOTS]
-            overdue = slot.deadline < packets[i].ts if more else last
-            if slot.pieces and not overdue and state.next - state.oldest < SLOTS:
-                break
             if slot.pieces:
+                if slot.deadline < (packets[i].ts if more else tick):
+                    state.ts = slot.deadline * 1000  # the same, whether a packet or a tick shows it
+                elif state.next - state.oldest < SLOTS and (more or not last):
+                    break
                 _give(pool, state.oldest % SLOTS, index, spill)
             state.oldest += 1
         if not more:

@@ -14,7 +14,7 @@ from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
 from sentinel.capture.pcap import read_pcap
 from sentinel.capture.pcapng import read_pcapng
 from sentinel.errors import SentinelError
-from sentinel.files import STDIN, open_input
+from sentinel.files import STDIN, open_input, real
 from sentinel.kernels import Array
 from sentinel.text import counted
 
@@ -71,7 +71,7 @@ def capture_files(paths: Iterable[Path]) -> list[Path]:
                 raise SentinelError(f"The folder {path} holds no pcap or pcapng capture.")
             if others := len(everything) - len(found):
                 log.info("Passed over %s in %s: not pcap or pcapng.", counted(others, "file"), path)
-        files.update({file.resolve(): file for file in found})  # named twice is still read once
+        files.update({real(file): file for file in found})  # named twice is still read once
     return list(files.values())
 
 

@@ -21,6 +21,7 @@ from sentinel.connections.timers import TCP_IDLE
 from sentinel.contracts import Detector, Extractor
 from sentinel.errors import SentinelError
 from sentinel.extraction import connection_extractors
+from sentinel.files import real
 from sentinel.host import Host
 from sentinel.kernels import SEED
 
@@ -52,9 +53,7 @@ def spread(
     with ExitStack() as stack:
         scratch = stack.enter_context(_atomic_folder(folder)) if folder else None
         client = stack.enter_context(_connect(address))
-        surveys = client.gather(
-            client.map(survey, [file.resolve() for file in files], bpf=host.settings.capture.filter)
-        )
+        surveys = client.gather(client.map(survey, list(map(real, files)), bpf=host.settings.capture.filter))
         sound = [file for file in surveys if not file.error]
         if not sound:
             raise SentinelError(f"The workers could read none of the files. {surveys[0].error}")
@@ -120,7 +119,7 @@ def _connect(address: str) -> Iterator[Any]:
 
 @contextmanager
 def _atomic_folder(folder: Path) -> Iterator[Path]:
-    folder = folder.resolve()
+    folder = real(folder)
     if folder.exists() and not (
         folder.is_dir() and all(re.fullmatch(r"part-\d+\.parquet", file.name) for file in folder.iterdir())
     ):

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,10 +9,13 @@ from scapy.layers.inet import IP, TCP, UDP, fragment
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, fragment6
 from scapy.layers.l2 import GRE
 
+from sentinel import Host
 from sentinel.capture.fragments import SLOTS
+from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.sources import read_capture
 from sentinel.capture.stream import decoded
-from tests.traffic import A6, B6, A, B, ends, pcap, saved
+from sentinel.pipeline import featurize
+from tests.traffic import A6, B6, START, A, B, ends, pcap, saved, snapshots
 
 DATAGRAM = UDP(sport=4000, dport=53) / bytes(3000)
 PIECES = {
@@ -51,6 +56,19 @@ def test_a_short_piece_never_shows_the_bytes_of_an_earlier_datagram():
     batches = decoded(read_capture(saved(pcap([*earlier * SLOTS, *short], link=101))), Counter())
     frames, packets = next(batches)
     assert frames.data[packets["payload"][-1] :][:24].tobytes() == b"x" + bytes(23)
+
+
+def test_a_lone_fragment_gives_the_same_rows_on_a_quiet_link_as_from_a_file():
+    later = 50, IP(src=B, dst=A) / UDP()
+    nothing = np.empty(0, np.uint8), np.empty(0, FRAME)
+    ticks = [Frames(*nothing, (START + at) * 10**9) for at in range(1, 50, 7)]
+    first, second = (list(read_capture(saved(pcap([frame], link=101)))) for frame in (PIECES[4][0], later))
+    counts = Counter()
+    live = [batch.rows for batch in featurize([*first, *ticks, *second], Host(), counts)]
+    assert len(pd.concat(live[: len(ticks)])) == 1
+    assert not counts["clock steps back"]
+    expected = snapshots(pcap([PIECES[4][0], later], link=101))
+    pd.testing.assert_frame_equal(pd.concat(live, ignore_index=True), expected)
 
 
 def test_an_overlap_is_a_wrong_fragment():
