@@ -33,11 +33,11 @@ def write_starter(rows: pd.DataFrame, host: Host) -> Model:
     )
     model.save(starter.MODEL)
     chance = random.Random(0)
-    seeds = pd.concat(
+    samples = [
         varied(scene, SEEDS_PER_SCENE if made else SEEDS_PER_SCENE // 10, chance)
         for (_, made), scene in rows.groupby(["scene", "made_up"])
-    )
-    seeds[columns].to_parquet(starter.SEEDS, index=False, compression="zstd")
+    ]
+    pd.concat(samples)[columns].to_parquet(starter.SEEDS, index=False, compression="zstd")
     return model
 
 

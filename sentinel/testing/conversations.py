@@ -103,7 +103,14 @@ class Tcp(Conversation):
     """The sequence number that each side sends next. Set it before the first packet to choose the start."""
 
     def segment(
-        self, flags: str, payload: bytes | int = 0, *, by: Side = "client", seq: int = 0, ack: int = 0
+        self,
+        flags: str,
+        payload: bytes | int = 0,
+        *,
+        by: Side = "client",
+        seq: int = 0,
+        ack: int = 0,
+        window: int = 65535,
     ) -> Self:
         """One segment with any of the flags "FSRPAUEC".
 
@@ -116,7 +123,7 @@ class Tcp(Conversation):
         acknowledged = self.next_seq[other] + ack if "A" in flags else 0
         self.next_seq[by] = max(self.next_seq[by], number + len(data) + ("S" in flags) + ("F" in flags))
         numbers = number % 2**32, acknowledged % 2**32
-        header = struct.pack("!HHIIBBH4x", self._ports[by], self._ports[other], *numbers, 0x50, bits, 65535)
+        header = struct.pack("!HHIIBBH4x", self._ports[by], self._ports[other], *numbers, 0x50, bits, window)
         return self._packet(by, wire.TCP, header + data)
 
     def syn(self) -> Self:

@@ -1,5 +1,4 @@
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +6,7 @@ import pytest
 
 from sentinel import Host, pipeline
 from sentinel.capture.sources import read_captures
-from sentinel.connections.tracker import track_connections
+from sentinel.connections import tracker
 from sentinel_behaviour import Behaviour
 
 
@@ -16,7 +15,7 @@ def rows_of(monkeypatch):
     """The rows of a capture or a file, with the behaviour features."""
 
     def rows(capture, event="end", batch_rows=4096):
-        monkeypatch.setattr(pipeline, "track_connections", partial(track_connections, batch_rows=batch_rows))
+        monkeypatch.setattr(tracker, "BATCH_ROWS", batch_rows)
         path = capture if isinstance(capture, Path) else capture.write("capture.pcap")
         batches = pipeline.featurize(read_captures([path]), Host(), Counter(), kinds=[Behaviour], ids=False)
         found = pd.concat([batch.rows for batch in batches], ignore_index=True)

@@ -14,8 +14,9 @@ def test_the_demo_finds_its_five_attacks_and_keeps_the_capture_if_asked(cli):
     assert all(address in shown for address in attackers)
 
 
-def test_the_demo_leaves_no_file_behind(cli, tmp_path):
-    cli("demo")
+def test_the_demo_writes_a_report_and_leaves_no_capture_behind(cli, tmp_path):
+    cli("demo", "--report", "demo.html")
+    assert demo.SCANNER in Path("demo.html").read_text()
     assert not list(tmp_path.rglob("*.pcap"))
 
 

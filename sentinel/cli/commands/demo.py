@@ -20,6 +20,7 @@ def demo(
         Path | None,
         typer.Option("--output", "-o", help="Keep the capture in this new file, to try other commands on."),
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write the result as an HTML page.")] = None,
 ) -> None:
     """Write a small capture with everyday traffic and attacks, and analyze it."""
     from sentinel.starter.demo import demo_capture
@@ -31,5 +32,5 @@ def demo(
         with atomic_output(path) as scratch:
             demo_capture().write(scratch)
         say("Made up two minutes of office traffic, with five attacks hidden in it.")
-        run_analysis([path])
+        run_analysis([path], report=report)
     say("Next: sentinel analyze YOUR.pcap")
