@@ -26,7 +26,8 @@ class Eve(EventNotifier):
     def open(self) -> None:
         assert self.path
         try:
-            self._file = self.path.open("ab", buffering=0)
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o640)
+            self._file = os.fdopen(descriptor, "ab", buffering=0)
         except OSError as error:
             raise SentinelError(f"Cannot write alerts to {self.path}: {error.strerror}.") from error
 

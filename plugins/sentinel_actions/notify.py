@@ -1,5 +1,6 @@
 """Messages to people, through Apprise."""
 
+import logging
 import re
 import threading
 import time
@@ -9,6 +10,8 @@ from typing import Any, Literal
 
 from sentinel import Decision, Incident, Notifier, SentinelError, Status, Verdict
 from sentinel_actions.events import timestamp
+
+log = logging.getLogger(__name__)
 
 WINDOW = 60.0
 PAUSES = (0, 1, 4)
@@ -44,9 +47,11 @@ class Notify(Notifier):
     def open(self) -> None:
         import apprise
 
+        # A URL holds a secret, and Apprise's own messages quote it. Ours give its number.
+        logging.getLogger("apprise").disabled = True
         for position, url in enumerate(self.urls, 1):
             service = apprise.Apprise()
-            if not service.add(url):  # the URL holds a secret, so it is not shown
+            if not service.add(url):
                 raise SentinelError(
                     f'Bad setting "notify.urls": Apprise does not understand URL number {position}.'
                 )
@@ -59,7 +64,8 @@ class Notify(Notifier):
             self._told_blocked.append(incident.id)
         source = incident.node or f"{incident.sources:,} sources"
         target = f" to {incident.dst_ip}" if incident.dst_ip else ""
-        kind = " ".join(dict.fromkeys([incident.verdict, incident.label]))
+        same = incident.label.lower() == incident.verdict
+        kind = incident.verdict if same else f"{incident.verdict} {incident.label}"
         self._offer(
             kind,
             f"{kind} from {source}{target}",
@@ -79,7 +85,8 @@ class Notify(Notifier):
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._send_summary()
+        if refused := self._send_summary(self._take_held()):
+            raise SentinelError(_refusal(refused))
 
     def _wanted(self, verdict: Verdict) -> bool:
         return verdict in (Verdict.MALICIOUS, self.threshold)
@@ -88,36 +95,54 @@ class Notify(Notifier):
         with self._lock:
             now = time.monotonic()
             if len(self._sent) == self.per_minute and now - self._sent[0] < WINDOW:
-                if not self._held:
-                    self._timer = threading.Timer(self._sent[-1] + WINDOW - now, self._send_summary)
-                    self._timer.daemon = True
-                    self._timer.start()
-                self._held[kind] += 1
+                self._hold(Counter([kind]), self._sent[-1] + WINDOW - now)
                 return
             self._sent.append(now)
-        if not self._send(title, [*lines, timestamp(when)]):
-            raise SentinelError(f"a service refused a message, or was out of reach, {len(PAUSES)} times")
+        if refused := self._send(title, [*lines, timestamp(when)]):
+            raise SentinelError(_refusal(refused))
 
-    def _send_summary(self) -> None:
+    def _hold(self, kinds: Counter[str], seconds: float) -> None:
+        """Keep these for a summary, due in so many seconds unless one is due already. Needs the lock."""
+        if not self._held:
+            self._timer = threading.Timer(seconds, self._summary_is_due)
+            self._timer.daemon = True
+            self._timer.start()
+        self._held += kinds
+
+    def _take_held(self) -> Counter[str]:
         with self._lock:
             held, self._held = self._held, Counter()
-        lines = [f"{count:,} x {kind}" for kind, count in held.most_common(20)]
-        if held and not self._send(f"{held.total():,} more, held back by the rate limit", lines):
-            with self._lock:
-                self._held += held
+        return held
 
-    def _send(self, title: str, lines: list[str]) -> bool:
-        """Whether every service took the message. One that did is not asked again."""
+    def _summary_is_due(self) -> None:
+        held = self._take_held()
+        if refused := self._send_summary(held):
+            log.warning("The summary of held-back messages failed: %s", _refusal(refused))
+        if len(refused) == len(self._services):  # or those that work would get it again every minute
+            with self._lock:
+                self._hold(held, WINDOW)
+
+    def _send_summary(self, held: Counter[str]) -> list[int]:
+        lines = [f"{count:,} x {kind}" for kind, count in held.most_common(20)]
+        return self._send(f"{held.total():,} more, held back by the rate limit", lines) if held else []
+
+    def _send(self, title: str, lines: list[str]) -> list[int]:
+        """Gives the numbers of the URLs that did not take the message. One that did is not asked again."""
         message = {"title": f"sentinel: {_inert(title)}", "body": "\n".join(map(_inert, lines))}
-        waiting = self._services
+        waiting = dict(enumerate(self._services, 1))
         for pause in PAUSES:
-            time.sleep(pause)
-            waiting = [
-                s for s in waiting if not s.notify(**message, notify_type="warning", body_format="text")
-            ]
-            if not waiting:
-                return True
-        return False
+            time.sleep(pause if waiting else 0)
+            for number, service in list(waiting.items()):
+                if service.notify(**message, notify_type="warning", body_format="text"):
+                    del waiting[number]
+        return list(waiting)
+
+
+def _refusal(numbers: list[int]) -> str:
+    return (
+        f"URL number {', '.join(map(str, numbers))} refused a message, or was out of reach, "
+        f"{len(PAUSES)} times. `apprise -vv -b test URL` shows why."
+    )
 
 
 def _inert(text: str) -> str:

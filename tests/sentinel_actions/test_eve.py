@@ -59,3 +59,7 @@ def test_alerts_go_to_the_new_file_after_a_rotation(eve, style):
 def test_unwritable_file_is_refused_at_the_start(tmp_path):
     with pytest.raises(SentinelError, match="Cannot write alerts"):
         Eve(tmp_path / "absent/eve.json").open()
+
+
+def test_new_file_is_not_for_everyone_to_read(eve):
+    assert eve.path.stat().st_mode & 0o027 == 0

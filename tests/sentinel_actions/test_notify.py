@@ -59,14 +59,25 @@ def test_what_the_rate_limit_holds_back_is_summed_up(hook):
     assert [message["message"] for message in hook.messages[2:]] == ["7 x malicious scan"]
 
 
-def test_summary_comes_by_itself_when_the_minute_is_over(hook, monkeypatch):
-    monkeypatch.setattr(notify, "WINDOW", 0.5)
+@pytest.mark.parametrize("refusals", [0, 4])
+def test_summary_comes_by_itself_when_the_minute_is_over_and_after_an_outage(hook, monkeypatch, refusals):
+    monkeypatch.setattr(notify, "WINDOW", 0.1)
     monkeypatch.setattr(notify, "time", SimpleNamespace(monotonic=lambda: 0, sleep=time.sleep))
     action = opened(hook, per_minute=1)
     action.on_incident(incident())
+    hook.refusals = refusals
     action.on_incident(incident())
-    wait_until(lambda: len(hook.messages) == 2, "the summary")
+    wait_until(lambda: len(hook.messages) == 2, "the summary", 10)
     assert "1 more" in hook.messages[1]["title"]
+
+
+def test_summary_that_is_refused_at_the_stop_is_reported(hook):
+    action = opened(hook, per_minute=1)
+    action.on_incident(incident())
+    action.on_incident(incident())
+    hook.refusals = 3
+    with pytest.raises(SentinelError, match="URL number 1"):
+        action.close()
 
 
 def test_refused_message_is_tried_again_and_then_reported(hook):
@@ -85,7 +96,13 @@ def test_text_from_packets_is_no_mention_link_or_header(hook):
     assert not [part for part in ("\nBcc", "@everyone", "<!here", "](", "https://") if part in text]
 
 
-def test_bad_url_is_refused_without_showing_its_secret():
+@pytest.mark.parametrize("url", ["nosuch://hunter2@127.0.0.1", "json:/hunter2", "hunter2"])
+def test_bad_url_is_refused_without_showing_its_secret(url, caplog):
     with pytest.raises(SentinelError, match="URL number 1") as error:
-        Notify(("nosuch://hunter2@127.0.0.1",)).open()
-    assert "hunter2" not in str(error.value)
+        Notify((url,)).open()
+    assert "hunter2" not in str(error.value) + caplog.text
+
+
+def test_class_that_is_named_for_its_verdict_is_said_once(hook):
+    opened(hook).on_incident(incident(label="Malicious"))
+    assert hook.messages[0]["title"].startswith("sentinel: malicious from")
