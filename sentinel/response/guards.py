@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from ipaddress import ip_network
 
+from sentinel.errors import SentinelError
 from sentinel.response.nodes import Network, kind_of, meets, network_of
 from sentinel.response.store import Store
 from sentinel.response.surroundings import surroundings
@@ -35,6 +36,7 @@ class Guards:
         self._look = look
         self._looked = -math.inf
         self._machine: dict[Network, str] = {}
+        self._trouble: str | None = None
         self._fixed = {
             **SPECIAL,
             **dict.fromkeys(settings.network.shared, "in a shared range"),
@@ -44,8 +46,13 @@ class Guards:
     def machine(self) -> dict[Network, str]:
         """Raises SentinelError if it cannot be told, so that nobody is blocked on a guess."""
         if time.monotonic() - self._looked > FRESH:
-            self._machine = self._look()
+            try:
+                self._machine, self._trouble = self._look(), None
+            except (SentinelError, OSError) as error:
+                self._trouble = str(error)
             self._looked = time.monotonic()
+        if self._trouble:
+            raise SentinelError(self._trouble)
         return self._machine
 
     def objection(self, name: str) -> str | None:

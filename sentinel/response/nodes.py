@@ -53,8 +53,9 @@ def network_of(name: str) -> Network:
 
 def node_name(text: str) -> str:
     """The one spelling of a node or a range."""
-    if text.strip().lower().startswith(OBS):
-        return OBS + text.strip()[len(OBS) :]
+    typed = text.strip()
+    if typed.lower().startswith(OBS) and (name := typed[len(OBS) :].strip()):
+        return OBS + name
     try:
         network = network_of(text)
     except ValueError as error:

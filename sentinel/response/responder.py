@@ -175,14 +175,14 @@ class Responder:
 
     def _cap(self, now: float) -> str | None:
         recent = self._new_blocks
-        if len(recent) == recent.maxlen and now - recent[0] < 60:
+        if len(recent) == recent.maxlen and abs(now - recent[0]) < 60:  # the clock may be set back
             objection = f"the cap of {recent.maxlen} new blocks a minute is reached"
         elif self._store.count_blocks() >= MAX_BLOCKS:
             objection = f"the cap of {MAX_BLOCKS:,} blocks in force is reached"
         else:
             recent.append(now)
             return None
-        if now - self._warned >= 60:
+        if abs(now - self._warned) >= 60:
             self._warned = now
             log.warning("Alerting only, for now: %s.", objection)
         return objection
@@ -205,6 +205,11 @@ class Responder:
     def _publish(self) -> None:
         """Every decision reaches the actions by way of the audit trail, whichever process made it."""
         entries = self._store.audit(self._told)
+        by_hand = [d.time for _, d, _ in entries if d.status is Status.BLOCKED and not d.incident]
+        if self._enforce and by_hand:  # `sentinel nodes` may have run with other settings
+            with self.failures.caught():
+                self._review(by_hand[-1])
+            entries = self._store.audit(self._told)
         decisions = [entry.decision for entry in entries if kind_of(entry.decision.node) == self._kind]
         moved = any(d.node in self.blocks or d.status in (Status.WAITING, Status.BLOCKED) for d in decisions)
         if self._enforce and (moved or not self._loaded):

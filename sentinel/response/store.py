@@ -1,9 +1,11 @@
 """Node status, the allow list and the audit trail, in SQLite. Several processes may share the file."""
 
+import logging
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,6 +15,8 @@ import platformdirs
 from sentinel.errors import SentinelError
 from sentinel.findings import Block, Decision, Status
 from sentinel.response.nodes import Kind, Node, kind_of
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 APPLICATION = int.from_bytes(b"sntl")
@@ -51,8 +55,22 @@ def store_path(setting: Path | None) -> Path:
     """By default the service's store where it is ours to change, so that `sudo sentinel nodes` finds it."""
     if setting:
         return setting.expanduser()
-    service = "XDG_STATE_HOME" not in os.environ and os.access(SERVICE_FOLDER, os.W_OK)
-    return (SERVICE_FOLDER if service else platformdirs.user_state_path("sentinel")) / "nodes.db"
+    own = platformdirs.user_state_path("sentinel") / "nodes.db"
+    if "XDG_STATE_HOME" in os.environ or not SERVICE_FOLDER.is_dir():
+        return own
+    if os.access(SERVICE_FOLDER, os.W_OK):
+        return SERVICE_FOLDER / own.name
+    log.warning("Using your own node store, %s. To reach the service's, use sudo.", own)
+    return own
+
+
+def _create(path: Path) -> None:
+    """Private, since whoever can write it can block anyone."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError), os.fdopen(os.open(path, os.O_CREAT | os.O_EXCL, 0o600)) as file:
+        if sys.platform != "win32" and os.geteuid() == 0:  # or `sudo sentinel nodes` locks the service out
+            folder = path.parent.stat()
+            os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
 
 
 class Store:
@@ -61,9 +79,8 @@ class Store:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
         with self._explained():
-            if path and not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.touch(0o600)  # whoever can write it can block anyone
+            if path:
+                _create(path)
             self._db = sqlite3.connect(path or ":memory:", timeout=2, isolation_level=None)
         try:
             self._prepare()

@@ -29,7 +29,7 @@ def test_operator_blocks_allows_and_releases_and_the_trail_tells_it(cli):
 
 @needs_ip
 @pytest.mark.parametrize(
-    ("node", "why"), [("127.0.0.1", "loopback"), ("0.0.0.0/0", "is a range"), ("10.0.0.256", "not a node")]
+    ("node", "why"), [("127.0.0.1", "loopback"), ("0.0.0.0/0", "is a range"), ("obs:", "not a node")]
 )
 def test_special_or_mistyped_address_is_refused(cli, node, why):
     assert why in cli("nodes", "block", node, code=1).stderr

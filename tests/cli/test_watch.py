@@ -10,6 +10,7 @@ from sentinel.testing import Capture
         ("lo --retrain 1h", "--records DIR and --labels FILE"),
         ("lo --labels labels.csv", "only by --retrain"),
         ("lo --model m --eve m", "already used"),
+        ("nodes.csv --eve nodes.csv", "already used"),
         ("day.pcap", "sentinel analyze"),
         ("lo nodes.csv", "either one file, or interfaces"),
     ],

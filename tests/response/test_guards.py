@@ -1,11 +1,14 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from lab import clients, servers
 from lab.hosts import wait_until
-from sentinel import Host
+from sentinel import Host, SentinelError
 from sentinel.response import logins, surroundings
 from sentinel.response.guards import Guards
+from sentinel.response.nodes import node_name
 from sentinel.response.store import Store
 
 
@@ -64,3 +67,9 @@ def test_without_root_sessions_are_told_from_loginds_records(tmp_path, monkeypat
     (tmp_path / "4").write_text("UID=1000\nSTATE=active\nREMOTE=1\nREMOTE_HOST=2001:db8::7\nSERVICE=sshd\n")
     (tmp_path / "5").write_text("UID=1000\nSTATE=closing\nREMOTE=1\nREMOTE_HOST=203.0.113.8\n")
     assert logins.ssh_peers() & {"2001:db8::7", "203.0.113.8"} == {"2001:db8::7"}
+
+
+@pytest.mark.parametrize("typed", ["10.0.0.256", "010.0.0.1", "obs: ", "gateway", ""])
+def test_mistyped_name_is_no_node(typed):
+    with pytest.raises(SentinelError, match="not a node"):
+        node_name(typed)

@@ -154,14 +154,37 @@ def test_block_is_lifted_when_its_address_becomes_a_gateway(start):
     assert run.blocks == {}
 
 
-def test_nobody_is_blocked_when_the_guards_cannot_look_but_the_alert_goes_out(start):
-    def blind():
-        raise SentinelError("no ip program")
+def test_block_made_under_other_settings_never_reaches_the_firewall_if_these_forbid_it(start):
+    run, other = start({"blocking": {"allow": [ATTACKER]}}), start()
+    run.responder.advance(0)
+    for go_on in lambda: run.responder.advance(1), lambda: run.see("192.0.2.7", verified=False, time=1):
+        Operator(other.store, "ann", 1).block(ATTACKER, 600, "by hand", other.guards)
+        go_on()
+        assert run.blocks == {}
 
+
+@pytest.mark.parametrize("error", [SentinelError("no ip program"), PermissionError("no /proc")])
+def test_guards_that_cannot_look_block_nobody_and_neither_stall_nor_stop_the_alerts(
+    start, monkeypatch, error
+):
+    looks = []
+
+    def blind():
+        looks.append(error)
+        raise error
+
+    monkeypatch.setattr(guards, "FRESH", 600)
     run = start()
     run.guards._look = blind
-    assert run.see() == "alert only: no ip program"
-    assert run.blocks == {}
+    for number in range(3):
+        assert run.see(f"203.0.113.{number}") == f"alert only: {error}"
+    assert (run.blocks, len(looks)) == ({}, 1)
+
+
+def test_cap_does_not_stay_shut_when_the_clock_is_set_back(start):
+    run = start({"blocking": {"per_minute": 1}})
+    run.see(time=7200)
+    assert run.see("203.0.113.1", time=3600) == "blocked for 10 min"
 
 
 def test_obs_nodes_take_one_verdict_a_period_and_stay_blocked_until_released(start):

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -72,3 +73,18 @@ def test_new_store_is_private_and_the_services_store_is_found(tmp_path, monkeypa
         assert store.path.stat().st_mode & 0o077 == 0
     monkeypatch.delenv("XDG_STATE_HOME")
     assert store_path(None) == tmp_path / "nodes.db"
+
+
+def test_user_without_sudo_is_told_that_the_service_has_another_store(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(module, "SERVICE_FOLDER", tmp_path)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    monkeypatch.delenv("XDG_STATE_HOME")
+    assert store_path(None).parent != tmp_path
+    assert "sudo" in caplog.text
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
+def test_store_that_root_makes_in_the_services_folder_belongs_to_the_service(tmp_path):
+    os.chown(tmp_path, 4321, 4321)
+    with Store(tmp_path / "nodes.db"):
+        assert {path.stat().st_uid for path in tmp_path.glob("nodes.db*")} == {4321}

@@ -30,7 +30,6 @@ Name = Annotated[str, typer.Argument(metavar="NODE", help="An address, a range, 
 Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TIMES = "time", "since", "expires_at"
-APPLIED = "The firewall follows at once while `sentinel watch --block` runs, or else when it starts."
 
 
 @nodes.command("list")
@@ -109,7 +108,7 @@ def block(
         seconds = None if kind_of(name) == "obs" else length or settings.policy.block
         operator.block(name, seconds, printable(reason), Guards(settings, operator.store))
     print(printable(f"Blocked {name} {f'for {span(seconds)}' if seconds else 'until released'}."))
-    say(APPLIED)
+    say(_saved(operator))
 
 
 @nodes.command()
@@ -120,7 +119,7 @@ def release(node: Name, reason: Reason = "released by the operator") -> None:
         released = operator.release(name, printable(reason))
     for item in released:
         print(printable(f"Released {item.name}."))
-    say(APPLIED if released else f"Nothing is held against {name} in {operator.store.path}.")
+    say(_saved(operator) if released else f"Nothing is held against {name} in {operator.store.path}.")
 
 
 @nodes.command()
@@ -140,8 +139,14 @@ def allow(
     print(printable(f"Allowed {name}."))
     for item in released:
         print(printable(f"Released {item.name}."))
-    if released:
-        say(APPLIED)
+    say(_saved(operator))
+
+
+def _saved(operator: Operator) -> str:
+    return (
+        f"Saved in {operator.store.path}. A `sentinel watch --block` with that store follows at once, "
+        "or when it starts."
+    )
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def watch(
         raise SentinelError(
             "--labels is read only by --retrain. Add it, or use `sentinel train` and --model."
         )
-    refuse_overwrite([eve], [model, labels])
+    refuse_overwrite([eve], [model, labels, *map(Path, sources)])
     from sentinel.host import Host
     from sentinel.starter import MODEL
     from sentinel.watch.session import Options
