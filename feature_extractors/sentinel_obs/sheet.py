@@ -22,7 +22,7 @@ _SYNONYMS = {
     "usage": "use",
 }
 _UNITS = {"%": 100, "ms": 1e3, "us": 1e6, "\N{MICRO SIGN}s": 1e6, "kb": 1e-3, "mb": 1e-6}
-NODE = "node", "node id", "node name"
+NODE = "node", "node id"
 PERIOD = "period", "iteration", "interval", "ts", "timestamp", "time", "datetime"
 
 

@@ -8,6 +8,7 @@ import queue
 import stat
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 CHUNK = 1 << 16
 """The most that is read at once, and the longest line."""
 TAIL = 1024
+POLL = 0.1
 
 
 class Lines:
@@ -48,6 +50,10 @@ class Pipe:
     def __init__(self, path: Path) -> None:
         self.ended = False
         self._path, self._lines = path, Lines()
+        # A shell's `<(command)` has a path too, but no second writer.
+        real = path.resolve()
+        self._named = path != STDIN and real.is_fifo() and real.parent != Path("/dev/fd")
+        self._saved = path == STDIN and stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
         self._chunks: queue.Queue[bytes | OSError] = queue.Queue(16)
         threading.Thread(target=self._pump, name="telemetry", daemon=True).start()
 
@@ -59,32 +65,51 @@ class Pipe:
             return None
         if isinstance(chunk, OSError):
             raise SentinelError(f"Cannot read {self._path}: {chunk.strerror}.") from chunk
-        self.ended = not chunk and not self._named
-        return self._lines.add(chunk or b"\n")
-
-    @property
-    def _named(self) -> bool:
-        return (
-            self._path != STDIN
-            and self._path.is_fifo()
-            and self._path.parts[1:2] not in (("dev",), ("proc",))
-        )
+        if chunk:
+            return self._lines.add(chunk)
+        self.ended = not self._named
+        last, self._lines = self._lines.add(b"\n"), Lines()
+        if last and not self._saved:  # a number that is cut short could block an honest node
+            log.warning(
+                "The writer stopped in the middle of a line, which is skipped. End each with a newline."
+            )
+            return None
+        return last or None
 
     def _pump(self) -> None:
         try:
             while True:
                 # By descriptor: at exit, Python would wait for the lock of a buffered file.
-                descriptor = (
-                    os.dup(sys.stdin.fileno()) if self._path == STDIN else os.open(self._path, os.O_RDONLY)
-                )
-                while chunk := os.read(descriptor, CHUNK):
-                    self._chunks.put(chunk)
-                os.close(descriptor)
-                self._chunks.put(b"")
+                descriptor = os.dup(sys.stdin.fileno()) if self._path == STDIN else self._open()
+                try:
+                    self._pass_on(descriptor)
+                    # It stays open between writers, or one that came in that moment would lose its lines.
+                    while self._named and not self._made_anew(descriptor):
+                        time.sleep(POLL)
+                        self._pass_on(descriptor)
+                finally:
+                    os.close(descriptor)
                 if not self._named:
                     return
         except OSError as error:
             self._chunks.put(error)
+
+    def _open(self) -> int:
+        """Without waiting for a writer, who may never come to a pipe that is about to be replaced."""
+        descriptor = os.open(self._path, os.O_RDONLY | (os.O_NONBLOCK if self._named else 0))
+        os.set_blocking(descriptor, True)
+        return descriptor
+
+    def _made_anew(self, descriptor: int) -> bool:
+        with suppress(FileNotFoundError):
+            status = self._path.stat()
+            return stat.S_ISFIFO(status.st_mode) and not os.path.samestat(status, os.fstat(descriptor))
+        return False
+
+    def _pass_on(self, descriptor: int) -> None:
+        while chunk := os.read(descriptor, CHUNK):
+            self._chunks.put(chunk)
+        self._chunks.put(b"")
 
 
 class GrowingFile:

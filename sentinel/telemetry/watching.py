@@ -14,7 +14,7 @@ from sentinel.files import STDIN
 from sentinel.host import Host
 from sentinel.response.actions import Failures
 from sentinel.response.store import store_path
-from sentinel.telemetry.follow import GrowingFile, Pipe
+from sentinel.telemetry.follow import POLL, GrowingFile, Pipe
 from sentinel.telemetry.judge import NodeJudge, Report, reports, require_telemetry_model, scored
 from sentinel.telemetry.stream import Stream
 from sentinel.text import counted
@@ -22,8 +22,6 @@ from sentinel.watch.models import Models
 from sentinel.watch.session import Options, session
 
 log = logging.getLogger(__name__)
-
-POLL = 0.1
 
 
 def watch_telemetry(source: Path, host: Host, options: Options) -> None:
@@ -41,19 +39,28 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
         live.counts["rows"] = 0
         judge = NodeJudge(host, models.current, live.responder)
         stack.callback(lambda: judge.finish(time.time()))
+        log.info("Watching %s.", live.heading)
+        if source != STDIN and not source.exists():
+            log.warning("%s does not exist yet. Waiting for it.", source)
+            # It may come as a file or as a pipe. Meanwhile holds end, and releases are passed on.
+            while not (source.exists() or live.stop.wait(POLL)):
+                judge.judge((), time.time())
         feed = _open(source, host, stream, stack)
         trouble = Failures(f"Following {source}")
-        log.info("Watching %s.", live.heading)
         while not (live.stop.is_set() or feed.ended):
             judge.model = models.current
-            lines = feed.read()
+            try:
+                lines = feed.read()
+            except OSError as error:  # just after a rotation, the new file may not be ours to read yet
+                trouble.add(str(error))
+                lines = None
             # Holds are carried out in real time, whatever the periods are called.
             for rows in stream.add(lines or ()):
                 live.counts["rows"] += len(rows)
                 for batch in _by_period(reports(rows, judge.model)):
                     judge.judge(batch, time.time())
+            judge.judge((), time.time())
             if lines is None:
-                judge.judge((), time.time())
                 live.stop.wait(POLL)
             elif isinstance(feed, GrowingFile):
                 with trouble.caught():
@@ -66,8 +73,6 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
 def _open(source: Path, host: Host, stream: Stream, stack: ExitStack) -> GrowingFile | Pipe:
     if source == STDIN or (source.exists() and not source.is_file()):
         return Pipe(source)
-    if not source.exists():
-        log.warning("%s does not exist yet. Waiting for it.", source)
     store = store_path(host.settings.policy.store)
     name = hashlib.sha256(os.fsencode(source.absolute())).hexdigest()[:16]
     feed = stack.enter_context(closing(GrowingFile(source, store.with_name(f"{store.name}-places") / name)))

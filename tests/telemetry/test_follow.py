@@ -1,10 +1,16 @@
-from contextlib import closing
+import os
+import sys
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentinel.telemetry.follow import CHUNK, GrowingFile, Lines
+from lab.hosts import wait_until
+from sentinel.files import STDIN
+from sentinel.telemetry.follow import CHUNK, GrowingFile, Lines, Pipe
 
 
 @pytest.fixture
@@ -91,3 +97,53 @@ def test_a_restart_goes_on_in_the_same_file_only(path, feed, later, head, rest):
     path.write_bytes(later)
     with closing(GrowingFile(path, path.with_name("place"))) as again:
         assert (again.head(), drain(again)) == (head, rest)
+
+
+def expect(pipe, *wanted):
+    found = []
+    wait_until(lambda: found.extend(pipe.read() or ()) or len(found) >= len(wanted), "the lines", 10)
+    assert found == list(wanted)
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="there is no /dev/shm")
+def test_a_named_pipe_serves_writer_after_writer_wherever_it_lies_and_may_be_made_anew():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        path = Path(folder, "pipe")
+        os.mkfifo(path)
+        pipe = Pipe(path)
+        for _ in range(2):
+            for line in b"one", b"two":
+                with closing(open_for_writing(path)) as file:
+                    file.write(line + b"\n")
+                expect(pipe, line)
+            path.unlink()
+            os.mkfifo(path)
+        assert not pipe.ended
+
+
+def open_for_writing(path):
+    """Without waiting for ever, if nothing reads."""
+    opened = []
+
+    def attempt():
+        with suppress(OSError):
+            opened.append(os.open(path, os.O_WRONLY | os.O_NONBLOCK))
+        return opened
+
+    wait_until(attempt, "a reader", 10)
+    return os.fdopen(opened[0], "wb")
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_line_that_a_dying_writer_cut_short_is_not_judged(path, monkeypatch, caplog, piped):
+    """0.9 cut to "0." is a flooder's figure. A saved file may simply lack its last newline."""
+    path.write_bytes(b"a,0.9\nb,0.")
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "wb") as file:
+        file.write(path.read_bytes())
+    with os.fdopen(reader) as from_pipe, path.open() as from_file:
+        monkeypatch.setattr(sys, "stdin", from_pipe if piped else from_file)
+        pipe, found = Pipe(STDIN), []
+        wait_until(lambda: found.extend(pipe.read() or ()) or pipe.ended, "the end")
+    assert found == [b"a,0.9", b"b,0."][: 2 - piped]
+    assert ("middle of a line" in caplog.text) == piped

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -59,13 +60,25 @@ def test_a_growing_file_leads_to_holds_blocks_and_releases_that_outlast_a_restar
     assert [alert["sentinel"]["node"] for alert in alerts] == ["obs:a", "obs:b", "obs:c", "obs:d"]
 
 
+def test_a_named_pipe_that_is_made_after_the_start_is_read_writer_after_writer(model, lines):
+    with watching(model):
+        decisions = Path("decisions.jsonl")
+        wait_until(lambda: decisions.exists() and decisions.read_text(), "the first sync", 120)
+        os.mkfifo("live.csv")
+        for node in "ab":
+            subprocess.run(
+                ["tee", "live.csv"], input="\n".join(lines(**{node: "m"})) + "\n", text=True, timeout=60
+            )
+        expect("block a", "block b")
+
+
 def test_standard_input_is_read_to_its_end_and_an_allowed_node_is_spared(model, lines, cli):
     cli("nodes", "allow", "obs:b")
-    cli("watch", "-", "--model", model, "--block", input="\n".join(lines(b=".m", a=".m")))
+    cli("watch", "-", "--model", model, "--block", input="\n".join(lines(b=".m", a=".m")) + "\n")
     assert orders() == ["block a"]
 
 
 def test_without_block_the_controller_hears_nothing(model, lines, cli):
-    done = cli("watch", "-", "--model", model, input="\n".join(lines(a="m")))
+    done = cli("watch", "-", "--model", model, input="\n".join(lines(a="m")) + "\n")
     assert "obs:a" in done.stdout
     assert not Path("decisions.jsonl").exists()
