@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from sentinel import Host
+from sentinel.learning.training import train
 from sentinel.pipeline import snapshots
 from sentinel.testing import Capture
 
@@ -17,3 +19,15 @@ def rows(tmp_path_factory):
     path = capture.write(tmp_path_factory.mktemp("rows") / "day.pcap")
     found = pd.concat(snapshots([path], Host()), ignore_index=True)
     return found.assign(predicted="normal", confidence=1.0, novel=False)
+
+
+@pytest.fixture(scope="session")
+def quick_model(rows):
+    """A model that calls the scanner's rows and the clients' by these names. It retrains quickly too."""
+
+    def make(scanner, clients):
+        named = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", scanner, clients))
+        settings = {"base": "decision-tree", "rounds": 1}
+        return train(named, learner="st", settings=settings, seeds=False, baseline=False, novelty_budget=0)
+
+    return make

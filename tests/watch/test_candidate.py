@@ -1,7 +1,6 @@
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from sentinel import Host
@@ -16,15 +15,14 @@ TRUE_LABELS = "src_ip,label\n10.0.1.0/27,normal\n10.0.2.1,scan\n"
 
 
 @pytest.fixture
-def attempt(rows):
+def attempt(rows, quick_model):
     """Retrain against a model that calls the scanner's rows and the clients' by these names."""
     records = Records(FOLDER, Host(), Counter())
     with records.written():
         records.add(rows)
 
     def run(labels, scanner="scan", clients="normal"):
-        named = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", scanner, clients))
-        train(named, learner="st", seeds=False, baseline=False).save(IN_USE)
+        quick_model(scanner, clients).save(IN_USE)
         LABELS.write_text(labels)
         return retrain(FOLDER, LABELS, IN_USE, Host())
 
@@ -45,9 +43,8 @@ def test_model_that_is_worse_on_the_labels_kept_aside_is_not_used(attempt, rows,
 
     def misled(given, **options):
         seen.append(given)
-        return train(
-            given.assign(label=given["label"].map({"scan": "normal", "normal": "scan"})), seeds=False
-        )
+        swapped = given["label"].map({"scan": "normal", "normal": "scan"})
+        return train(given.assign(label=swapped), seeds=False, **options)
 
     monkeypatch.setattr("sentinel.watch.candidate.train", misled)
     assert 'worse on "normal"' in attempt(TRUE_LABELS)

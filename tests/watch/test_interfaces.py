@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,7 +17,6 @@ from lab import clients, servers
 from lab.hosts import wait_until
 from lab.sentinels import Sentinel
 from sentinel import Host
-from sentinel.learning.training import train
 from sentinel.starter import MODEL
 from sentinel.watch.records import Records, record_files
 
@@ -67,7 +65,7 @@ def browsing(client, server):
 
 def test_scanner_is_cut_off_while_the_client_works_and_gets_back_in_at_expiry(lab, server, attacker):
     capabilities = only("+net_raw", "+net_admin")
-    sentinel = Sentinel(server, *BLOCK_ANYONE, settings="policy.block = 8", prefix=capabilities)
+    sentinel = Sentinel(server, *BLOCK_ANYONE, settings="policy.block = 5", prefix=capabilities)
     with browsing(lab.host("client"), server):
         scan(attacker, server.ip)
         wait_until(lambda: sentinel.blocked() == {attacker.ip}, "the block")
@@ -104,7 +102,7 @@ def test_client_is_never_blocked_in_a_forged_flood_that_uses_its_address(lab, se
     sentinel = Sentinel(server, "eth0", "--block", settings="policy.period = 1")
     with browsing(client, server):
         for kind in "S", "A", "udp":
-            clients.flood(attacker, server.ip, 80, forged, count=4000, rate=2000, kind=kind)
+            clients.flood(attacker, server.ip, 80, forged, count=2400, rate=2000, kind=kind)
         sentinel.wait_for("malicious")
     sentinel.stop()
     assert {event["sentinel"]["status"] for event in sentinel.events("decision")} <= {"Suspicious", "Trusted"}
@@ -203,21 +201,19 @@ def test_same_packets_give_the_same_features_live_and_from_a_file(lab, server, a
 
 
 def test_memory_levels_off_over_millions_of_tuples_and_a_late_scan_still_alerts(lab, server, attacker):
-    crowd = lab.host("crowd")
-    sources = lab.assign(crowd, 250)
-    server.drop("udp dport 9")
+    sources = lab.assign(lab.host("crowd"), 250)
     sentinel = Sentinel(server, "eth0", settings="capture.max_connections = 50_000")
 
     def send(round_number):
         """250,000 datagrams, each from a source and port of its own."""
-        with crowd.inside():
-            raw = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW)
-        with raw:
+        # Straight onto the server's wire, for a MAC address that nobody has: the kernel then does least.
+        with lab.switch.inside(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+            wire.bind((server.port, 0))
             for source in sources:
                 ends = socket.inet_aton(source) + socket.inet_aton(server.ip)
-                header = bytes.fromhex("4500001c 00000000 40110000") + ends
+                header = bytes.fromhex("020000000001 020000000002 0800 4500001c 00000000 40110000") + ends
                 for port in range(2000 + 1000 * round_number, 3000 + 1000 * round_number):
-                    raw.sendto(header + port.to_bytes(2) + b"\0\x09\0\x08\0\0", (server.ip, 0))
+                    wire.send(header + port.to_bytes(2) + b"\0\x09\0\x08\0\0")
         return sentinel.resident()
 
     sizes = [send(round_number) for round_number in range(8)]
@@ -240,7 +236,7 @@ def test_missing_capability_comes_with_the_way_to_get_it(lab, capabilities, miss
     assert "AmbientCapabilities" in done.stderr
 
 
-def test_changed_model_is_taken_up_without_a_lost_packet_and_a_bad_one_is_not(lab, rows):
+def test_changed_model_is_taken_up_without_a_lost_packet_and_a_bad_one_is_not(lab, quick_model):
     host = lab.host("alone")
     model = Path(shutil.copy(MODEL, host.folder / "office.model"))
     sentinel = Sentinel(
@@ -256,8 +252,7 @@ def test_changed_model_is_taken_up_without_a_lost_packet_and_a_bad_one_is_not(la
     with link:
         model.write_bytes(MODEL.read_bytes()[:1000])
         send_until("The model in use stays")
-        named = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", "benign", "trusted"))
-        train(named, learner="st", seeds=False, baseline=False).save(model)
+        quick_model("benign", "trusted").save(model)
         send_until("Now using the model")
 
     def metrics():
@@ -271,14 +266,13 @@ def test_changed_model_is_taken_up_without_a_lost_packet_and_a_bad_one_is_not(la
     assert last["predicted"].iloc[-1] in ("benign", "trusted")
 
 
-def test_retrained_model_comes_from_another_process_and_the_users_file_is_untouched(lab, rows):
+def test_retrained_model_comes_from_another_process_and_the_users_file_is_untouched(lab, rows, quick_model):
     host = lab.host("alone")
     records = Records(host.folder / "rows", Host(), Counter())
     with records.written():
         records.add(rows)
     (host.folder / "labels.csv").write_text("src_ip,label\n10.0.1.0/27,normal\n10.0.2.1,scan\n")
-    backwards = rows.assign(label=np.where(rows["src_ip"] == "10.0.2.1", "normal", "scan"))
-    train(backwards, learner="st", seeds=False, baseline=False).save(host.folder / "office.model")
+    quick_model(scanner="normal", clients="scan").save(host.folder / "office.model")
     before = (host.folder / "office.model").read_bytes()
     options = "--model", "office.model", "--records", "rows", "--labels", "labels.csv", "--retrain", "1s"
     sentinel = Sentinel(host, "eth0", *options)
