@@ -109,3 +109,8 @@ def test_a_plugins_column_reaches_the_rows():
 def test_an_extractor_that_breaks_its_contract_is_named(broken, cause):
     with pytest.raises(SentinelError, match=f'"extra".*{cause}'):
         sentinel.extract(saved(medley(1, count=3)), host=Host(plugins={"p": broken}))
+
+
+def test_a_list_can_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("SENTINEL_NOTIFY__URLS", '["json://localhost/a", "json://localhost/b"]')
+    assert len(Host().create(Notifier, "notify").urls) == 2

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -62,6 +63,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Between kernels the capture thread needs the GIL for a moment, and must not queue 5 ms for it.
     sys.setswitchinterval(0.0002)
+    # As an exception, so that scratch files are cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.basicConfig(handlers=[LogHandler()])
     logging.getLogger("sentinel").setLevel(logging.INFO)
     try:

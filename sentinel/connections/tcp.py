@@ -5,8 +5,10 @@ from sentinel.connections import layout as c
 from sentinel.kernels import Record, helper
 
 SILENT, SYN_SENT, PARTIAL, ESTABLISHED, CLOSED, RESET = range(6)
-PLAUSIBLE_RESET = 1 << 20
-"""How far from the stream a reset's sequence number may be and still count."""
+NEAR = 1 << 20
+"""How far from its stream a sequence number may be and still be believed."""
+MISSED = 1 << 26
+"""How far both streams may have gone on while the capture lost packets."""
 
 
 @helper
@@ -26,12 +28,22 @@ def starts_anew(packet: Record, orig: Record, resp: Record) -> bool:
 
 
 @helper
+def is_blind(side: Record, peer: Record, packet: Record) -> bool:
+    """Whether the packet's sender shows that it knows neither stream's place, like a forger off the path."""
+    ahead = position(side, packet.seq) - side.top
+    if abs(ahead) <= NEAR:
+        return False
+    acked = position(peer, packet.ack) - peer.top
+    return not (packet.flags & ACK and (abs(acked) <= NEAR or (0 < ahead <= MISSED and 0 < acked <= MISSED)))
+
+
+@helper
 def follow(connection: Record, side: Record, peer: Record, from_originator: bool, packet: Record) -> None:
     flags = packet.flags
     if side.state == SILENT:
         _anchor(side, packet.seq if flags & SYN else packet.seq - 1)
     end = position(side, packet.seq) + packet.size + (flags & SYN != 0) + (flags & FIN != 0)
-    if side.state != RESET and not (flags & (SYN | RST) and end - side.top > PLAUSIBLE_RESET):
+    if side.state != RESET and not (flags & (SYN | RST) and end - side.top > NEAR):
         side.top = max(side.top, end)
     if flags & ACK and peer.state == SILENT:
         _anchor(peer, packet.ack - 1)

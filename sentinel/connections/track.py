@@ -161,6 +161,9 @@ def _count(
     role = _role(connection, packet.src_hi, packet.src_lo, packet.src_port)
     from_originator = role == c.ORIGINATOR
     side, peer = sides[role], sides[1 - role]
+    side.packets += 1
+    if connection.verified and tcp.is_blind(side, peer, packet):
+        return
     connection.last = progress.clock
     if min(side.state, peer.state) < tcp.CLOSED:
         connection.until = progress.clock
@@ -168,7 +171,6 @@ def _count(
     connection.urgent += packet.flags & p.URG != 0
     if from_originator and not packet.flags & p.RST:
         connection.zero_window = packet.zero_window
-    side.packets += 1
     side.took_part |= not packet.flags & p.RST
     before = at = side.top
     if packet.protocol == p.TCP:

@@ -2,10 +2,11 @@
 
 import dataclasses
 import difflib
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -94,7 +95,14 @@ def configure(component: type[C], values: Mapping[str, Any]) -> C:
     if not values:
         return component()
     with _explained(f"{component.name}."):
-        return TypeAdapter(component).validate_python(values)
+        return TypeAdapter(component).validate_python({key: _listed(value) for key, value in values.items()})
+
+
+def _listed(value: Any) -> Any:
+    """The environment holds only text, so a list there is written as JSON."""
+    with suppress(ValueError):
+        return json.loads(value) if isinstance(value, str) and value.startswith("[") else value
+    return value
 
 
 def _options(component: type[Component]) -> list[str]:

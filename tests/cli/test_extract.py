@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import sentinel
+from lab.hosts import wait_until
 from sentinel.tables.write import row_writer
 from sentinel_kdd.columns import COLUMNS
 from tests.traffic import medley, pcap, saved
@@ -67,3 +68,13 @@ def test_the_quick_commands_leave_the_slow_libraries_alone(words):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in lines}
     slow = {"sklearn", "xgboost", "scapy", "matplotlib", "pyshark", "simpy", "apprise"}
     assert not imported & (slow | {"numpy", "pandas"} if words == ["--help"] else slow)
+
+
+def test_being_terminated_leaves_no_scratch_file():
+    command = [sys.executable, "-m", "sentinel", "extract", "-", "-o", "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: list(Path().glob(".*.csv")), "the scratch file")
+        process.terminate()
+        assert process.wait(60) == 143
+        assert process.stderr.read() == ""
+    assert not list(Path().glob("*.csv"))

@@ -135,3 +135,21 @@ def test_a_number_that_the_server_only_echoes_in_a_reset_verifies_nobody(reset_f
         tcp.segment(flags, by="server", seq=number - tcp.next_seq["server"])
     tcp.segment("A", ack=guess - tcp.next_seq["server"])
     assert ends(capture, "verified") == [(False,)]
+
+
+@pytest.mark.parametrize("flags", ["PA", "FA", "R"])
+def test_blind_forgeries_do_not_change_a_verified_connection(flags):
+    capture = Capture()
+    tcp = talked(capture.tcp(A, B, 80))
+    real = dict(tcp.next_seq)
+    tcp.segment(flags, 5, seq=10**9, ack=10**9).next_seq = real
+    tcp.send(1)
+    assert ends(capture, "flag", "src_bytes", "dst_bytes", "unanswered_segments") == [("S1", 11, 20, 1)]
+
+
+def test_a_connection_is_followed_after_both_sides_went_on_unseen():
+    capture = Capture()
+    tcp = capture.tcp(A, B, 80).handshake()
+    tcp.next_seq = {side: number + 10**7 for side, number in tcp.next_seq.items()}
+    tcp.close()
+    assert ends(capture, "flag", "src_bytes", "dst_bytes") == [("SF", 10**7, 10**7)]
