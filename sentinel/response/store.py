@@ -23,6 +23,8 @@ APPLICATION = int.from_bytes(b"sntl")
 SERVICE_FOLDER = Path("/var/lib/sentinel")
 MAX_NODES = 50_000
 MAX_AUDIT = 100_000
+PATIENCE = 2000
+"""Milliseconds to wait for another process that is writing."""
 
 _SCHEMA = (
     """CREATE TABLE nodes (name TEXT PRIMARY KEY, status TEXT NOT NULL, since REAL NOT NULL,
@@ -81,7 +83,7 @@ class Store:
         with self._explained():
             if path:
                 _create(path)
-            self._db = sqlite3.connect(path or ":memory:", timeout=2, isolation_level=None)
+            self._db = sqlite3.connect(path or ":memory:", timeout=PATIENCE / 1000, isolation_level=None)
         try:
             self._prepare()
         except StoreError:
@@ -109,7 +111,12 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """No other process changes the store between what is read and what is written in here."""
-        self._run("BEGIN IMMEDIATE")
+        try:
+            self._run("BEGIN IMMEDIATE")
+        except StoreError:
+            self._run("PRAGMA busy_timeout = 0")  # a writer that hangs must not stall capture at each verdict
+            raise
+        self._run(f"PRAGMA busy_timeout = {PATIENCE}")
         with self._explained(), self._db:
             yield
 

@@ -88,3 +88,13 @@ def test_store_that_root_makes_in_the_services_folder_belongs_to_the_service(tmp
     os.chown(tmp_path, 4321, 4321)
     with Store(tmp_path / "nodes.db"):
         assert {path.stat().st_uid for path in tmp_path.glob("nodes.db*")} == {4321}
+
+
+def test_writer_that_hangs_is_waited_for_once_and_the_store_recovers(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "PATIENCE", 10)
+    with Store(tmp_path / "nodes.db") as store, Store(store.path) as other:
+        with other.transaction(), pytest.raises(SentinelError, match="locked"), store.transaction():
+            pass
+        assert store._run("PRAGMA busy_timeout") == [(0,)]
+        with store.transaction():
+            assert store._run("PRAGMA busy_timeout") == [(10,)]
