@@ -12,9 +12,11 @@ from sentinel.findings import Verdict
 from sentinel.kernels import Array
 from sentinel.learning.classes import class_key, verdict_of
 from sentinel.learning.dataset import Dataset
+from sentinel.learning.preparation import Preparation
 
 _COMPARED = 2000
 """Of the user's labelled rows, those that are compared with the seeds."""
+_LENDERS = 20_000
 _WEIGHT = 20
 """How often one of the user's rows counts where the seeds around it say otherwise."""
 _STEPS = 10
@@ -33,7 +35,7 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
 
     These are the seeds' own features, unless `all_features` is set or the user has a class of their own,
     which may need the others. The seeds borrow those from random rows, so that they tell nothing; but
-    never from that class's rows, whose marks would then count as ordinary.
+    not from rows that may be of that class, whose marks would then count as ordinary.
     """
     table = pd.read_parquet(starter.SEEDS)
     shared = [name for name in data.features if name in table]
@@ -50,10 +52,23 @@ def seeds_for(data: Dataset, all_features: bool, seed: int) -> Seeds | None:
     rows, known = table[shared].reset_index(drop=True), set(map(class_key, labels.unique()))
     new = pd.Series(data.labels).isin([name for name in own if class_key(name) not in known]).to_numpy()
     if all_features or new.any():
-        lenders = data.rows.loc[~new | new.all(), data.features]
+        lenders = data.rows[data.features].iloc[_unlike(data, new, seed)]
         borrowed = lenders.sample(len(rows), replace=True, random_state=seed, ignore_index=True)
         rows = borrowed.assign(**rows)
     return Seeds(rows, labels.to_numpy(object))
+
+
+def _unlike(data: Dataset, new: Array, seed: int) -> Array:
+    """Rows of other senders than the `new` rows', without those that are unusually near to one."""
+    others = ~np.isin(data.senders, data.senders[new])
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(np.flatnonzero(others if others.any() else ~new | new.all()))[:_LENDERS]
+    if not new.any():
+        return rows
+    both = data.rows.iloc[np.append(rows, rng.permutation(np.flatnonzero(new))[:_COMPARED])]
+    x = Preparation.fit(both, data.features, categorical=data.categorical).transform(both)
+    distance = _nearest(x[: len(rows)], x[len(rows) :])[1]
+    return np.asarray(rows[distance >= np.median(distance) / 2])
 
 
 @dataclass
