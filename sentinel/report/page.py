@@ -13,6 +13,8 @@ from markupsafe import Markup
 
 from sentinel.text import counted, printable, span
 
+_EARLIEST, _LATEST = (datetime(year, 1, 2, tzinfo=UTC).timestamp() for year in (1, 9999))
+
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     environment = Environment(
@@ -39,7 +41,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 
 def moment(seconds: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return format(datetime.fromtimestamp(seconds, UTC), form)
+    return format(datetime.fromtimestamp(min(max(seconds, _EARLIEST), _LATEST), UTC), form)
 
 
 def size(count: float) -> str:

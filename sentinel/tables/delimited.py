@@ -20,6 +20,8 @@ from sentinel.tables.values import is_gap, is_number
 
 SEPARATORS = "\t;,|"
 _LOOKED_AT = 200
+_HEADINGS = set(LABELS) - {"attack"}
+"""Words that mark a header. "attack" may as well be a row's label."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,10 @@ def read_delimited(text: str, names: Sequence[str]) -> tuple[list[str] | None, l
     if not rows:
         raise SentinelError("it is empty.")
     width = _usual_width(rows)
-    rows = rows[_top(rows, width) :]
-    first = rows[0]
+    if width == 1 and len({len(row.cells[0].split()) for row in rows}) == 1 and " " in rows[0].cells[0]:
+        raise SentinelError("its cells are set apart by spaces. Use commas, semicolons, tabs or bars.")
+    first, *rest = rows[_top(rows, width) :]
+    rows = [first, *(row for row in rest if not row.cells[0].startswith("# "))]
     header: list[str] | None = first.cells
     if _is_data(first, rows[1:]):
         header, start, line = names_by_shape(first.cells), first.start, first.line
@@ -149,13 +153,20 @@ def _top(rows: list[Record], width: int) -> int:
     for index, row in enumerate(rows):
         if len(row.cells) < width - 1:
             continue
-        if any(key(cell) in LABELS for cell in row.cells) and row.filled > 1:
-            return index
         below = rows[index + 1] if index + 1 < len(rows) else row
-        outdone = below.filled > row.filled and not any(map(is_number, below.cells))
+        fuller = below.filled > row.filled or (below.filled == row.filled and row.cells[0].startswith("#"))
+        outdone = fuller and not any(map(is_number, below.cells))
+        if _names_label(row) and not (outdone and _names_label(below)):
+            return index
+        if len(row.cells) == width and _numbers_line_up(row, rows[index + 1 :]):
+            return index  # a row of data, however many gaps it has
         if row.filled > fullest / 2 and not outdone:
             return index
     return 0
+
+
+def _names_label(row: Record) -> bool:
+    return row.filled > 1 and any(key(cell) in _HEADINGS for cell in row.cells)
 
 
 def _numeric(rows: list[Record], width: int) -> list[int]:
@@ -165,12 +176,18 @@ def _numeric(rows: list[Record], width: int) -> list[int]:
     return [index for index, cells in enumerate(present) if cells and all(map(is_number, cells))]
 
 
+def _numbers_line_up(first: Record, rest: list[Record]) -> bool | None:
+    """Whether this row has numbers where the rest do, or None if they have none."""
+    numeric = _numeric(rest[:20] or [first], len(first.cells))
+    cells = [first.cells[index] for index in numeric if not is_gap(first.cells[index])]
+    return sum(map(is_number, cells)) > len(cells) / 2 if numeric else None
+
+
 def _is_data(first: Record, rest: list[Record]) -> bool:
-    if first.cells[-1].lower() in LABELS or first.cells == list(map(str, range(len(first.cells)))):
+    if first.cells[-1].lower() in _HEADINGS or first.cells == list(map(str, range(len(first.cells)))):
         return False
-    if numeric := _numeric(rest[:20] or [first], len(first.cells)):
-        cells = [first.cells[index] for index in numeric if not is_gap(first.cells[index])]
-        return sum(map(is_number, cells)) > len(cells) / 2
+    if (lined_up := _numbers_line_up(first, rest)) is not None:
+        return lined_up
     others = [row.cells for row in rest if len(row.cells) == len(first.cells) and row.cells != first.cells]
     repeated = sum(any(cells[index] == cell for cells in others) for index, cell in enumerate(first.cells))
     return repeated > len(first.cells) / 2
@@ -190,7 +207,9 @@ def _refuse_second_header(rows: list[Record]) -> None:
 
 
 def _without_extras(columns: list[Any], header: list[str] | None) -> list[Any]:
-    """Drop empty rows, the headers that joined files repeat, and a closing row of totals."""
+    """Drop comments, empty rows, the headers that joined files repeat, and a closing row of totals."""
+    if pc.any(comments := pc.starts_with(columns[0], "# ")).as_py():
+        columns = [column.filter(pc.invert(comments)) for column in columns]
     first = pc.utf8_trim(columns[0], " \t\ufeff")
     suspects = pc.is_in(first, pa.array(["", header[0] if header else ""]))
     if pc.any(suspects).as_py():
@@ -203,9 +222,8 @@ def _without_extras(columns: list[Any], header: list[str] | None) -> list[Any]:
         keep = pc.invert(pc.or_(pc.and_(empty, pc.equal(first, "")), repeated))
         columns = [column.filter(keep) for column in columns]
     if len(columns[0]) > 1:
-        for column in columns:
-            word = column[-1].as_py()
-            if key(word) in ("total", "totals", "grandtotal", "sum"):
-                once = pc.index(column, word).as_py() == len(column) - 1
-                return [column[:-1] for column in columns] if once else columns
+        words = [(c, cell) for c in columns if not is_gap(cell := c[-1].as_py()) and not is_number(cell)]
+        if len(words) == 1 and key(words[0][1]) in ("total", "totals", "grandtotal", "sum"):
+            once = pc.index(*words[0]).as_py() == len(columns[0]) - 1
+            return [column[:-1] for column in columns] if once else columns
     return columns

@@ -1,6 +1,7 @@
 """The labels file: reading it, and adding lines without disturbing the user's."""
 
 import csv
+import difflib
 import io
 import re
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,12 @@ from sentinel.text import printable
 
 _COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")
 """A spreadsheet's error, such as #REF!, is no comment."""
+_SPELT_OUT = {"starttime": "start", "startdate": "start", "endtime": "end", "enddate": "end"}
+_NO_SELECTOR = re.compile(
+    r"(src|source|dst|dest|destination|from|to|until|begin|stop|host|date|proto|protocol|service|subnet|cidr)"
+    r"|(src|source|dst|dest|destination|attacker|victim|target|host)?(ip|addr|address|port)s?|sport"
+)
+"""Names that are meant to narrow a line, as `key` spells them."""
 
 
 class LabelsFile:
@@ -38,10 +45,10 @@ class LabelsFile:
         ending = "\r\n" if "\r\n" in self._text else "\n"
         header = self._header.cells if self._header else []
         wanted = dict.fromkeys([*(name for line in lines for name in line), "label"])
-        new = [name for name in wanted if not find(header, name)]
+        new = [name for name in wanted if _place(header, name) is None]
         text = self._widened(new) if self._header else self._separator.join(new)
         header = [*header, *new]
-        places = {name: header.index(find(header, name) or name) for name in wanted}
+        places = {name: _place(header, name) for name in wanted}
         stream = io.StringIO()
         writer = csv.writer(stream, delimiter=self._separator, lineterminator=ending)
         for line in lines:
@@ -72,7 +79,7 @@ class LabelsFile:
 
     def _parse(self) -> None:
         found = [
-            (sum(bool(find(row.cells, name)) for name in SELECTORS), separator, row)
+            (sum(_place(row.cells, name) is not None for name in SELECTORS), separator, row)
             for separator in SEPARATORS
             for row in records(self._text[:20_000], separator)
             if "label" in map(key, row.cells)
@@ -91,7 +98,7 @@ class LabelsFile:
             for row in records(self._text, self._separator)
             if row.start > header.start and not _COMMENT.match(row.cells[0])
         ]
-        places = {n: header.cells.index(c) for n in [*SELECTORS, "label"] if (c := find(header.cells, n))}
+        places = {n: at for n in [*SELECTORS, "label"] if (at := _place(header.cells, n)) is not None}
         cells = {}
         for row in self._rows:
             if any(row.cells[len(header.cells) :]):
@@ -102,6 +109,21 @@ class LabelsFile:
             if row.cells != header.cells:
                 cells[row.line] = {name: padded[place] for name, place in places.items()}
         self.lines = parse_lines(cells)
+        self._refuse_unread({at: name for at, name in enumerate(header.cells) if at not in places.values()})
+
+    def _refuse_unread(self, columns: dict[int, str]) -> None:
+        """Passing over a column that was meant to narrow a line would label too much."""
+        broad = {line.number for line in self.lines if not line.single}
+        for place, name in columns.items():
+            misspelt = difflib.get_close_matches(name.lower(), SELECTORS, cutoff=0.87)
+            if not (misspelt or _NO_SELECTOR.fullmatch(key(name))):
+                continue
+            for row in self._rows:
+                if row.line in broad and any(row.cells[place : place + 1]):
+                    raise SentinelError(
+                        f'line {row.line} fills the column "{name}", which selects nothing. Rename it to one '
+                        f'of {quoted(SELECTORS, 9)}, or to "note" if it is only a remark.'
+                    )
 
     def _unclosed(self, row: Record) -> bool:
         return any("\n" in cell for cell in row.cells) and self._text.count('"', row.start, row.end) % 2 == 1
@@ -124,6 +146,12 @@ class LabelsFile:
         with atomic_output(self.path) as scratch:
             scratch.write_bytes((self._mark + text).encode())
         self._load()
+
+
+def _place(header: list[str], name: str) -> int | None:
+    """Here "start time" opens a span, although in a table of flows it is `ts`."""
+    header = [_SPELT_OUT.get(key(cell), cell) for cell in header]
+    return None if (found := find(header, name)) is None else header.index(found)
 
 
 def _cell(value: object) -> str:

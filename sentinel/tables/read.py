@@ -112,6 +112,8 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def _read_cells(text: str, options: TableOptions) -> tuple[list[str] | None, list[Any]]:
+    if "\n" not in text.rstrip():  # lines end in a lone CR
+        text = text.replace("\r", "\n")
     if dialects.ARFF.match(text):
         return dialects.read_arff(text)
     if dialects.ZEEK.match(text):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sentinel.tables.names import ALIASES, LABELS, key
-from sentinel.tables.values import is_gap, looks_numeric
+from sentinel.tables.values import is_gap, looks_numeric, value_key
 
 _BY_NAME = {
     "row id": "id uid flowid rowid row rownumber index indexlevel0 no unnamed0 pkseqid communityid "
@@ -27,6 +27,7 @@ _BY_CONTENT = {
         r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{4}|\d\d?:\d\d\b).*", re.I
     ),
 }
+_TARGET_NAME = re.compile(r"attack|label|class|malicious|benign|anomal|threat|intrusion|target|verdict", re.I)
 _ENOUGH = 20
 """With fewer rows, a pattern may be chance."""
 
@@ -42,6 +43,8 @@ def why_not_a_feature(column: pd.Series, labels: pd.Series) -> str | None:
     if pd.api.types.is_datetime64_any_dtype(column):
         return "timestamp"
     if pd.api.types.is_numeric_dtype(column):
+        if _TARGET_NAME.search(name) and _marks_a_class(column, labels):
+            return "another target"
         return _why_not_numbers(name, present.to_numpy(np.float64))
     if not pd.api.types.is_scalar(present.iloc[0]):
         return "lists"
@@ -56,7 +59,18 @@ def why_not_a_feature(column: pd.Series, labels: pd.Series) -> str | None:
     # Filled in exactly where the label is: whoever labelled the rows wrote it.
     if labels.isna().any() and labels.notna().any() and column.notna().equals(labels.notna()):
         return "another target"
-    return None
+    suspect = _TARGET_NAME.search(name) or {"normal", "benign"} & {
+        value_key(str(v)) for v in present.unique()
+    }
+    return "another target" if suspect and _marks_a_class(column, labels) else None
+
+
+def _marks_a_class(column: pd.Series, labels: pd.Series) -> bool:
+    """Whether one of its values, or its blank, is on all the rows of one class and on no others."""
+    known = labels.notna().to_numpy()
+    pairs = pd.DataFrame({"value": column.array[known], "label": labels.array[known]}).drop_duplicates()
+    alone = ~pairs["value"].duplicated(keep=False) & ~pairs["label"].duplicated(keep=False)
+    return bool(known.sum() >= _ENOUGH and 1 < len(pairs) <= known.sum() / 2 and alone.any())
 
 
 def _why_not_numbers(name: str, values: np.ndarray) -> str | None:

@@ -21,6 +21,8 @@ def epoch_seconds(values: pd.Series, what: str) -> npt.NDArray[np.float64]:
         seconds = values.to_numpy(np.float64, na_value=np.nan, copy=True)
         for _ in "milli", "micro", "nano":
             seconds[np.abs(seconds) > _MILLISECONDS] /= 1000
+        if (beyond := np.abs(seconds) > _MILLISECONDS).any():
+            raise SentinelError(f"{values[beyond].iloc[0]} in {what} is not a time. Correct or empty it.")
         return seconds
     codes, distinct = pd.factorize(values)
     texts = pd.Series([str(value).strip() for value in distinct], dtype=str)

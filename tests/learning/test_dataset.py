@@ -43,6 +43,16 @@ def test_ids_addresses_times_and_other_targets_are_left_out_and_named(caplog):
         gathered(rows, ignore=["portz"])
 
 
+def test_a_column_that_restates_the_label_is_left_out_but_a_telling_feature_is_kept():
+    rows = flows(60)
+    attack = rows["label"] != "normal"
+    telling = {"state": np.where(attack, "REJ", "SF"), "traffic_class": np.arange(60) % 2}
+    expected = ["ports", "rate", "size", "proto", *telling]
+    rows = rows.assign(**telling)
+    assert gathered(rows.assign(type=rows["label"], label=attack * 1)).features == expected
+    assert gathered(rows.assign(is_attack=attack, threat=rows["label"].where(attack))).features == expected
+
+
 def test_several_tables_join_by_column_name_and_only_one_needs_labels():
     other = flows(5, seed=1).drop(columns="label")
     data = gathered([flows(3), other[other.columns[::-1]].rename(columns=str.upper)], label_column="label")

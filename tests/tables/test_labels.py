@@ -45,6 +45,8 @@ def labelled(text, rows=ROWS, tables=("t.csv",)):
         ("start,end,label\n2024-03-15T14:01:00+02:00,,a\n", ".aaa"),
         ("start,end,label\n,2024-03-15,a\n", "aaa."),
         ("start,end,label\n15/03/2024 12:01,01/04/2024 00:00,a\n", ".aaa"),
+        ("Start Time,End Time,label\n2024-03-15 12:01,2024-03-15 12:02:00,a\n", ".aa."),
+        ("community_id,src_port,protocol,label\n1:b=,4000,tcp,a\n", "..a."),
         ("start,label\n16.03.2024,a\n", "...a"),
         (f"start,label\n{NOON + 100}000,a\n", "..aa"),
         ("\ufeffMy labels\n\nSource IP ; Label ;why\r\n10.0.1.9; a \r\n;;\r\n# later\r\n", "..a."),
@@ -52,6 +54,18 @@ def labelled(text, rows=ROWS, tables=("t.csv",)):
 )
 def test_the_most_specific_line_wins_then_the_last(text, expected):
     assert labelled(text) == expected
+
+
+@pytest.mark.parametrize("name", ["port", "src", "Attacker IP", "src_port", "protocol", "dst_prot", "until"])
+def test_a_column_that_was_meant_to_narrow_a_line_is_not_passed_over(name):
+    with pytest.raises(SentinelError, match=f'line 3 fills the column "{name}", which selects nothing'):
+        labelled(f"dst_ip,{name},label\n192.0.2.1,,a\n192.0.2.2,22,b\n")
+
+
+@pytest.mark.parametrize("time", [1e25, float("inf")])
+def test_a_number_that_cannot_be_a_time_is_named(time):
+    with pytest.raises(SentinelError, match='in the column "ts" is not a time'):
+        labelled("start,label\n2024-03-15,a\n", ROWS.assign(ts=time))
 
 
 def test_selectors_find_a_foreign_tables_columns():

@@ -51,6 +51,8 @@ SAVED = {
     "title": "Flows, March\n\n" + CLEAN,
     "padded title": "Flows,,,\nExported,today,,\n,,,\n" + CLEAN,
     "group names": "Size,,Kind,\n" + CLEAN,
+    "details that name a target": "Target,office LAN,,\n" + CLEAN,
+    "comments as wide as the rows": "# a, b, c, d\n" + "".join([*LINES[:2], "# e, f, g, h\n", *LINES[2:]]),
     "empty rows": "".join([*LINES[:2], "\n  \n,,,\n", *LINES[2:], ",,,\n\n"]),
     "joined files": "".join([*LINES[:3], LINES[0], *LINES[3:]]),
     "totals": CLEAN + "Total,12375,,\n",
@@ -66,6 +68,7 @@ SAVED = {
     + "".join(LINES[1:]).replace(",\n", ",-\n").replace(",", "\t")
     + "#close\t2024-01-01\n",
 }
+SAVED |= {f"{form} with CR": SAVED[form].replace("\n", "\r") for form in ("ARFF", "Zeek", "JSON lines")}
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -77,6 +80,7 @@ def test_a_table_reads_the_same_however_it_was_saved(form):
     ("data", "cause"),
     [
         ("", "it is empty"),
+        ("a b label\n1 2 x\n", "set apart by spaces"),
         (CLEAN + "1,2,tcp\n", "line 6 has 3 cells where the others have 4"),
         (CLEAN.replace("udp,", "udp,a,b"), "line 3 has 5 cells"),
         (CLEAN.replace("udp,", 'udp,"open'), "quote is never closed"),
@@ -106,6 +110,12 @@ def test_options_settle_what_a_file_leaves_open():
 def test_a_file_without_a_header_keeps_its_first_row():
     assert read("".join(LINES[1:]))["column2"] == EXPECTED["bytes"]
     assert read("low,big,no\nlow,small,yes\nhigh,big,no\n")["column1"] == ["low", "low", "high"]
+    assert read("1,2,attack\n3,4,normal\n", columns=["a", "b", "label"])["label"] == ["attack", "normal"]
+    assert read("1,,,,x\n3,4,5,6,y\n3,4,7,8,y\n")["column1"] == [1, 3, 3]
+
+
+def test_a_last_row_that_only_mentions_a_sum_is_kept():
+    assert read("n,op,label\n1,get,x\n2,sum,y\n")["op"] == ["get", "sum"]
 
 
 def test_labels_and_node_names_keep_their_spelling():
