@@ -41,7 +41,7 @@ def write(path: Path, manifest: dict[str, Any], weights: dict[str, Any]) -> None
 def read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The manifest and the weights, both still to be validated."""
     with opened(path) as archive:
-        manifest = json.loads(_member(archive, "manifest.json", MAX_JSON_BYTES))
+        manifest = json.loads(member(archive, "manifest.json", MAX_JSON_BYTES))
         if manifest["format"] > FORMAT:
             raise SentinelError(
                 f"{path} is a model of format {manifest['format']}, and this sentinel reads up to format "
@@ -55,28 +55,28 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             if name in fetched:  # or a small file could fill any memory
                 raise ValueError(f"{name} is used twice")
             fetched.add(name)
-            data = _member(archive, name, MAX_BYTES)
+            data = member(archive, name, MAX_BYTES)
             return (
                 np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
                 if name.endswith(".npy")
                 else data
             )
 
-        return manifest, json.loads(_member(archive, "weights.json", MAX_JSON_BYTES), object_hook=fetch)
+        return manifest, json.loads(member(archive, "weights.json", MAX_JSON_BYTES), object_hook=fetch)
 
 
 def opened(source: Path | io.BytesIO) -> zipfile.ZipFile:
     """A zip that unpacks to a bounded size."""
     archive = zipfile.ZipFile(source)
     members = archive.infolist()
-    plain = all(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members)
-    if not plain or sum(member.file_size for member in members) > MAX_BYTES:
+    plain = all(each.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members)
+    if not plain or sum(each.file_size for each in members) > MAX_BYTES:
         archive.close()
         raise ValueError("it may unpack to over 1 GiB")
     return archive
 
 
-def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+def member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
     size = archive.getinfo(name).file_size
     if size > most:
         raise ValueError(f"{name} is too large")

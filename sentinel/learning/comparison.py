@@ -19,6 +19,8 @@ from sentinel.learning.inputs import Input
 from sentinel.learning.metrics import HEADLINES, measure
 from sentinel.learning.preparation import Preparation
 from sentinel.learning.training import require_classes
+from sentinel.tables.labels import LabelsFile
+from sentinel.tables.matching import Matcher
 from sentinel.tables.options import DEFAULTS, TableOptions
 
 Choice = str | Learner | tuple[str, Mapping[str, Any]]
@@ -58,7 +60,10 @@ def compare(
     }
     matrices = {style: preparation.transform(rows) for style, preparation in prepared.items()}
     copies = next(iter(prepared.values())).fingerprints(rows)
+    groups = pd.factorize(data.rows["community_id"])[0] if data.connections else copies
     if test is not None:
+        if labels:  # refuses a row number that could be of either table
+            Matcher(LabelsFile(labels), [Path("table"), Path("test")])
         other = gather(test, host=host, labels=labels, options=options)
         classes, other_y = encode(other.labels, classes)
         y = np.append(y, other_y)
@@ -66,7 +71,7 @@ def compare(
     judged = verdicts_for(classes, verdicts or {})
     results = []
     for seed in seeds:
-        pool, known, scored = _masks(y, copies, budget, split if test is None else None, seed)
+        pool, known, scored = _masks(y, copies, groups, budget, split if test is None else None, seed)
         for title, learner in built.items():
             x = matrices[learner.categories]
             training = Training(seed, prepared[learner.categories].categorical, trusted_codes(judged))
@@ -104,20 +109,21 @@ def draw_labels(y: Array, budget: float, seed: int) -> Array:
 
 
 def _masks(
-    y: Array, copies: Array, budget: float, split: Split | None, seed: int
+    y: Array, copies: Array, groups: Array, budget: float, split: Split | None, seed: int
 ) -> tuple[Array, Array, Array]:
     """The training rows, those of them whose labels are shown, and the test rows.
 
-    Equal rows have equal `copies`. Rows beyond its end are a test table's.
+    Equal rows have equal `copies`, and a connection's snapshots equal `groups`. Rows beyond their end are
+    a test table's.
     """
     pool = np.arange(len(y)) < len(copies)
     if split == "distinct":
-        kinds = pd.DataFrame({"y": y, "copies": copies})[y >= 0].drop_duplicates("copies")
+        kinds = pd.DataFrame({"y": y, "group": groups})[y >= 0].drop_duplicates("group")
         held = kinds.groupby("y").sample(frac=_HELD_OUT, random_state=seed)
-        pool = ~np.isin(copies, held["copies"])
+        pool = ~np.isin(copies, copies[np.isin(groups, held["group"])])
     known = draw_labels(np.where(pool, y, -1), budget, seed)
     if split == "unseen":
-        scored = ~np.isin(copies, copies[known])
+        scored = ~np.isin(copies, copies[known]) & ~np.isin(groups, groups[known])
     else:
         scored = ~known if split == "unlabelled" else ~pool
     if not (scored := scored & (y >= 0)).any():

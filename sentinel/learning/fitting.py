@@ -90,7 +90,11 @@ def estimate(
     rows, predicted = table.index.to_numpy(), np.empty(len(table), int)
     for fold in range(_FOLDS):
         held = folds == fold
-        predicted[held] = fit_on(rows[~held]).probabilities(x[rows[held]], classes).argmax(axis=1)
+        try:
+            fitted = fit_on(rows[~held])
+        except SentinelError:  # the learner has fitted all the labels, so a fold has too few for it
+            return None
+        predicted[held] = fitted.probabilities(x[rows[held]], classes).argmax(axis=1)
     matrix = confusion(y[rows], predicted, classes)
     f1 = rates(matrix)[2][matrix.any(axis=1)].mean()
     return Estimate(accuracy=float(np.trace(matrix) / len(rows)), f1=float(f1), rows=len(rows))

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from sentinel.findings import Verdict
 
+MAX_FEATURES, MAX_WIDTH = 10_000, 100_000
+"""The width counts a column for each category."""
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
@@ -49,7 +52,7 @@ class Estimate(_Part):
 
 
 class Manifest(_Part):
-    features: list[Feature] = Field(min_length=1, max_length=10_000)
+    features: list[Feature] = Field(min_length=1, max_length=MAX_FEATURES)
     categories: Literal["onehot", "codes"]
     usual: dict[str, float | str | None]
     classes: list[ClassUse] = Field(min_length=2, max_length=1000)

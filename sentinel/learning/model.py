@@ -21,7 +21,7 @@ from sentinel.host import Host
 from sentinel.kernels import Array
 from sentinel.learning import archive, opaque
 from sentinel.learning.explanation import Driver, contributions
-from sentinel.learning.manifest import Manifest
+from sentinel.learning.manifest import MAX_WIDTH, Manifest
 from sentinel.learning.novelty import Novelty
 from sentinel.learning.preparation import Preparation
 from sentinel.learning.scorers import Scorer, from_plain, to_plain
@@ -105,7 +105,7 @@ class Model:
             return np.asarray(np.abs(away).sum(axis=1))
 
         ((_, raw),) = self.preparation.blocks(rows)
-        shares = np.array([contributions(score, row, usual) for row in raw.T])
+        shares = np.array([contributions(score, row, usual, self.preparation.block) for row in raw.T])
         mean = shares.mean(axis=0)
         columns = self.preparation.locate(rows.columns)
         drivers = []
@@ -167,7 +167,7 @@ class Model:
         manifest = Manifest.model_validate(described)
         restore_other = functools.partial(_restore_opaque, path, manifest, host)
         model = cls(manifest, from_plain(weights["model"], restore_other), seen=weights.get("seen"))
-        if model.one_hot.width > 100_000:
+        if model.one_hot.width > MAX_WIDTH:
             raise ValueError("it has too many categories")
         if baseline := weights.get("baseline"):
             model.baseline = model.scorer if baseline == "model" else from_plain(baseline, restore_other)

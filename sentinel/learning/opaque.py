@@ -23,12 +23,14 @@ _TREE = "sklearn.tree._tree.Tree"
 _SAFE_MODULES = (
     "calibration decomposition._pca discriminant_analysis dummy ensemble._bagging ensemble._forest "
     "ensemble._stacking ensemble._voting ensemble._weight_boosting feature_selection impute._base "
-    "kernel_approximation linear_model multiclass naive_bayes neural_network._multilayer_perceptron "
+    "linear_model multiclass naive_bayes neural_network._multilayer_perceptron "
     "neural_network._stochastic_optimizers pipeline preprocessing._data preprocessing._label "
     "semi_supervised._self_training svm._classes tree._classes utils._bunch covariance "
     "neighbors._classification"
 )
 _SAFE = tuple(f"sklearn.{module}." for module in _SAFE_MODULES.split())
+_SAFE += ("sklearn.kernel_approximation.Nystroem", "sklearn.kernel_approximation.RBFSampler")
+_QUIET = {"n_jobs": None, "verbose": 0}
 _PLAIN = ("builtins.", "numpy.", "collections.")
 """Of these, skops loads only the types on its own list."""
 
@@ -70,12 +72,17 @@ def unpack(data: bytes, learner: Learner | None) -> Any:
 
     own = () if learner is None else (type(learner).__module__.partition(".")[0] + ".",)
     with archive.opened(io.BytesIO(data)) as content:
-        names = set(_named_types(json.loads(content.read("schema.json"))))
+        # Or each of a model's estimators could unpack to the limit of the whole file.
+        if sum(each.file_size for each in content.infolist()) > len(data):
+            raise ValueError("it holds a compressed estimator")
+        names = set(_named_types(json.loads(archive.member(content, "schema.json", archive.MAX_JSON_BYTES))))
     trusted = [name for name in names if not name.startswith(_PLAIN)]
     if refused := [name for name in trusted if not _is_safe(name, own)]:
         raise ValueError(f"it holds a {min(refused)}, which is not known to be safe to load")
     estimator = skops.io.loads(data, trusted=trusted)
     for part in _parts(estimator):
+        # The file must not choose how many processes start, or print among the results.
+        vars(part).update({name: value for name, value in _QUIET.items() if name in vars(part)})
         _check_trees(part)
         if hasattr(part, "support_vectors_"):
             _check_machine(part)

@@ -20,6 +20,8 @@ MAX_CATEGORIES = 100
 """Rarer values than these count as unseen."""
 _BLOCK = 4096
 """Rows prepared at a time, so that they are still in the processor's cache when they are scored."""
+_CELLS = 1 << 23
+"""A very wide model gets fewer rows, so that no model file can fill the memory."""
 
 
 class Preparation:
@@ -40,6 +42,8 @@ class Preparation:
                 (kind, self.width, size, feature.fill, feature.most, feature.mean, 1 / feature.spread)
             )
             self.width += size
+        one_hot_width = sum(len(feature.categories or ()) or 2 for feature in features)
+        self.block = max(1, min(_BLOCK, _CELLS // one_hot_width))
         self.layout = np.array(plans, kernels.LAYOUT)
         self._codes = [{value: code for code, value in enumerate(f.categories or ())} for f in features]
 
@@ -67,8 +71,8 @@ class Preparation:
     def blocks(self, rows: pd.DataFrame) -> Iterator[tuple[slice, Array]]:
         """Stretches of rows as unscaled values and category codes, with a row for each feature."""
         columns = [self._values(rows[name], index) for index, name in enumerate(self.locate(rows.columns))]
-        for start in range(0, len(rows), _BLOCK):
-            place = slice(start, start + _BLOCK)
+        for start in range(0, len(rows), self.block):
+            place = slice(start, start + self.block)
             yield place, np.array([column[place] for column in columns], np.float64)
 
     def matrix(self, raw: Array) -> Array:

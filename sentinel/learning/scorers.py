@@ -134,11 +134,16 @@ class Blend:
     def check(self, width: int, classes: int) -> None:
         _expect(self.weights, np.float64, len(self.members))
         _require((self.weights >= 0).all() and self.weights.any(), "a weight is wrong")
+        _require(self._depth() <= 8, "blends are nested too deeply")
         for member in self.members:
             member.check(width, classes)
 
+    def _depth(self) -> int:
+        return 1 + max((member._depth() for member in self.members if isinstance(member, Blend)), default=0)
+
     def predict_proba(self, x: Array) -> Array:
-        return np.asarray(np.average([member.predict_proba(x) for member in self.members], 0, self.weights))
+        shares = zip(self.weights / self.weights.sum(), self.members, strict=True)
+        return np.asarray(sum(share * member.predict_proba(x) for share, member in shares))
 
 
 def to_plain(scorer: Scorer) -> dict[str, Any]:

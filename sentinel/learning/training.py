@@ -17,7 +17,7 @@ from sentinel.learning import fitting, opaque
 from sentinel.learning.classes import encode, trusted_codes, verdicts_for
 from sentinel.learning.dataset import LIMIT, Dataset, gather
 from sentinel.learning.inputs import Inputs
-from sentinel.learning.manifest import ClassUse, ExtractorUse, Manifest
+from sentinel.learning.manifest import MAX_FEATURES, MAX_WIDTH, ClassUse, ExtractorUse, Manifest
 from sentinel.learning.model import Model, settings_of
 from sentinel.learning.novelty import DEFAULT_BUDGET
 from sentinel.learning.preparation import Preparation
@@ -67,6 +67,11 @@ def train(
     require_classes(classes, data)
     judged = verdicts_for(classes, verdicts or {})
     preparation = Preparation.fit(rows, list(rows.columns), chosen.categories, data.categorical)
+    if len(rows.columns) > MAX_FEATURES or Preparation(preparation.features, "onehot").width > MAX_WIDTH:
+        raise SentinelError(
+            f"A model has at most {MAX_FEATURES:,} features, and {MAX_WIDTH:,} with a category's values "
+            "counted singly. Choose fewer with --feature or --ignore."
+        )
     x, own = preparation.transform(rows), len(data.rows)
     (x, seed_x), (y, seed_y), rows = np.split(x, [own]), np.split(y, [own]), rows.iloc[:own]
     quiet = Training(seed, preparation.categorical, trusted_codes(judged))

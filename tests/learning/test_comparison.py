@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sentinel import SentinelError
+from sentinel.connections.rows import IDENTITY
 from sentinel.learning.comparison import compare, draw_labels
 from tests.learning.flows import flows
 
@@ -30,6 +33,20 @@ def test_a_second_table_can_be_the_test_and_have_classes_of_its_own():
     test = flows(40, classes=("normal", "new"))
     results = compare(flows(), {"st": TREE}, budget=1.0, test=test, seeds=[0])
     assert (list(results["accuracy"]), list(results["labels"])) == ([0.5, 0.5], [300, 300])
+
+
+@pytest.mark.parametrize("split", ["distinct", "unseen"])
+def test_the_snapshots_of_a_connection_stay_on_one_side_of_the_split(split):
+    rows = pd.DataFrame(dict.fromkeys(IDENTITY, 1), range(600))
+    rows = rows.assign(community_id=rows.index // 4, src_bytes=rows.index // 4 * 100 + rows.index % 4)
+    rows["label"] = np.random.default_rng(1).choice(["a", "b"], 150).repeat(4)
+    assert compare(rows, {"st": TREE}, budget=200, split=split)["accuracy"].mean() < 0.65
+
+
+def test_row_numbers_of_the_first_table_never_label_the_test_table():
+    Path("l.csv").write_text("row,label\n1,scan\n")
+    with pytest.raises(SentinelError, match="not of which table"):
+        compare(flows(), {"st": TREE}, budget=30, labels="l.csv", test=flows(seed=1))
 
 
 def test_drawn_labels_have_every_class_and_keep_the_ratio():

@@ -2,6 +2,7 @@ import io
 import os
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -111,6 +112,22 @@ def test_hostile_tree_arrays_are_refused(array, value, cause):
 def test_a_model_that_is_too_new_or_contradicts_itself_is_refused(change, cause):
     with pytest.raises(SentinelError, match=cause):
         Model.load(rewritten(change))
+
+
+def test_a_small_file_cannot_make_scoring_fill_the_memory():
+    def widen(manifest, weights):
+        names = [f"ports{'_' * number}" for number in range(1, 100)]  # all of which match one column
+        manifest["features"] += [{"name": name, "categories": list(map(str, range(1000)))} for name in names]
+        manifest["usual"] |= dict.fromkeys(names, "0")
+        del weights["novelty"]
+
+    model, rows = Model.load(rewritten(widen)), flows(1000)
+    tracemalloc.start()
+    predicted, drivers = model.predict(rows)["predicted"], model.explain(rows[1:2], "scan")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert predicted.equals(Model.load(FOREST).predict(rows)["predicted"]) and drivers[0].feature == "ports"
+    assert peak < 150e6
 
 
 class MakesFolder:

@@ -1,4 +1,5 @@
 import copy
+import zipfile
 from dataclasses import dataclass
 
 import numpy as np
@@ -147,3 +148,11 @@ def test_other_arrays_that_compiled_code_would_believe_are_refused():
     for hostile, cause in (machine, "malformed"), (bare, "no estimator"), (boosted, "not known to be safe"):
         with pytest.raises(ValueError, match=cause):
             opaque.unpack(skops.io.dumps(hostile), None)
+
+
+def test_an_estimator_from_a_file_starts_no_processes_and_is_no_compression_bomb():
+    estimator = ensemble.BaggingClassifier(GaussianNB(), 2).fit(X, Y).set_params(n_jobs=999, verbose=9)
+    loaded = opaque.unpack(skops.io.dumps(estimator), None)
+    assert (loaded.n_jobs, loaded.verbose) == (None, 0)
+    with pytest.raises(ValueError, match="compressed"):
+        opaque.unpack(skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED), None)

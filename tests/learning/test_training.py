@@ -10,6 +10,7 @@ from sentinel import Host, SentinelError, Verdict, starter
 from sentinel.learning.classes import verdict_of
 from sentinel.learning.training import train
 from sentinel.pipeline import snapshots
+from sentinel.testing import Capture
 from tests.learning.flows import Supervised, few, flows, office
 
 
@@ -68,6 +69,19 @@ def test_copies_of_a_row_do_not_flatter_the_estimate():
     assert quick(few(flows(), 6)).manifest.baseline is None
 
 
+def test_folds_that_are_too_small_for_the_learner_cost_the_estimate_and_not_the_model():
+    rows = flows(30, classes=("normal", "flood"))[["rate", "label"]]
+    rows.loc[[1, 3], "label"] = "rare"
+    model = quick(rows, settings={"base": "qda"})
+    assert (model.classes, model.manifest.baseline) == (["flood", "normal", "rare"], None)
+
+
+def test_a_table_too_wide_for_a_model_file_is_refused_before_training(monkeypatch):
+    monkeypatch.setattr("sentinel.learning.training.MAX_WIDTH", 5)
+    with pytest.raises(SentinelError, match="Choose fewer"):
+        quick(flows())
+
+
 def test_a_seed_gives_the_same_file():
     for name in "a", "b":
         train(few(flows()), learner="st", settings={"rounds": 1}, seed=3, baseline=False).save(name)
@@ -119,6 +133,29 @@ def test_a_class_of_the_users_own_is_learnt_beside_the_seeds_from_every_feature(
     model, scanner, others = verdicts_by_sender("10.0.0.66,,inventory\n")
     assert (scanner, others) == ("inventory", {"normal"})
     assert "service" in model.features
+
+
+def uploads(path, senders, seed):
+    """The senders upload to port 4444 by turns. Everybody browses, the senders too."""
+    capture, rng = Capture(), np.random.default_rng(seed)
+    for i in range(60):
+        upload = capture.tcp(senders[i % 2], "198.51.100.9", 4444, at=i * 5).handshake()
+        upload.send(int(rng.integers(5000, 9000))).reply(int(rng.integers(20, 60))).close()
+    for i in range(160):
+        client = senders[0] if i % 8 == 0 else f"10.0.0.{i % 8}"
+        web = capture.tcp(client, f"198.51.100.{rng.integers(20, 40)}", 443, at=i * 2).handshake()
+        web.send(int(rng.integers(200, 1500))).reply(int(rng.integers(500, 9000))).close()
+    return sentinel.extract(capture.write(path))
+
+
+def test_three_labels_teach_a_new_class_although_most_of_its_rows_have_none():
+    rows = uploads("monday.pcap", ["10.0.0.66", "10.0.0.67"], 1).query("dst_port == 4444")
+    rows[::20][["community_id", "ts"]].assign(label="theft").to_csv("l.csv", index=False)
+    model = train("monday.pcap", labels="l.csv", baseline=False, novelty_budget=0)
+    later = uploads("tuesday.pcap", ["10.0.0.77", "10.0.0.78"], 2)
+    predicted, theft = model.predict(later)["predicted"], later["dst_port"] == 4444
+    assert (predicted[theft] == "theft").mean() > 0.9
+    assert set(predicted[~theft]) == {"normal"}
 
 
 def test_labelling_all_of_an_attackers_traffic_accuses_nobody_who_browses_as_it_does():
