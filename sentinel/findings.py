@@ -56,6 +56,8 @@ class Incident:
     dst_port: int | None = None
     protocol: str | None = None
     connections: int = 0
+    forgeable_connections: int = 0
+    """Those of `connections` that are not verified."""
     packets: int = 0
     sources: int = 1
     targets: int = 1

@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,3 +115,13 @@ def test_an_extractor_that_breaks_its_contract_is_named(broken, cause):
 def test_a_list_can_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("SENTINEL_NOTIFY__URLS", '["json://localhost/a", "json://localhost/b"]')
     assert len(Host().create(Notifier, "notify").urls) == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_settings_apply_only_when_named():
+    path = Path("sentinel.toml")
+    path.write_text("[incidents]\nidle = 1")
+    os.chown(path, 12345, -1)
+    with pytest.raises(SentinelError, match="another user"):
+        Host()
+    assert Host(config=path).settings.incidents.idle == 1

@@ -178,6 +178,7 @@ class Incidents:
             dst_port=tally.port,
             protocol=t.PROTOCOL_NAMES.get(tally.only(t.PROTOCOLS) or 0),
             connections=connections,
+            forgeable_connections=max(0, connections - int(tally.sums[t.VERIFIED])),
             packets=int(tally.sums[t.PACKETS]),
             sources=len(tally.sets[t.SOURCES]),
             targets=len(tally.sets[t.TARGETS]),

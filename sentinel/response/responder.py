@@ -129,7 +129,7 @@ class Responder:
                 name, incident.verdict, incident.time, reason, incident.id, objection
             )
         if node.barred and self._enforce:
-            self._spent[incident.id] = incident.connections
+            self._spent[incident.id] = self._countable(incident)
             length = f"for {span(node.expires_at - node.since)}" if node.expires_at else "until released"
             return f"blocked {length}" + " (Waiting)" * (node.status is Status.WAITING)
         if not self._enforce:
@@ -145,9 +145,12 @@ class Responder:
         if not (incident.verified or self._unverified):
             return "the evidence could be forged (--block-unverified blocks on it)"
         spent = self._spent.get(incident.id)
-        if spent and incident.connections - spent < self._settings.incidents.malicious_after:
+        if spent and self._countable(incident) - spent < self._settings.incidents.malicious_after:
             return "there is too little new evidence since its last block"
         return None
+
+    def _countable(self, incident: Incident) -> int:
+        return incident.connections - (0 if self._unverified else incident.forgeable_connections)
 
     def _objection(self, name: str, verdict: Verdict) -> str | None:
         if verdict is Verdict.TRUSTED:

@@ -113,14 +113,26 @@ def _options(component: type[Component]) -> list[str]:
 
 
 def _read_file(config: Path | None) -> dict[str, Any]:
-    usual = Path("sentinel.toml"), platformdirs.user_config_path("sentinel") / "sentinel.toml"
-    path = config or os.environ.get("SENTINEL_CONFIG") or next(filter(Path.is_file, usual), None)
+    path = config or os.environ.get("SENTINEL_CONFIG") or _usual_file()
     if path is None:
         return {}
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SentinelError(f"Cannot read the settings in {path}: {error}") from error
+
+
+def _usual_file() -> Path | None:
+    folders = Path(), platformdirs.user_config_path("sentinel"), Path("/etc/sentinel")
+    path = next((file for folder in folders if os.access(file := folder / "sentinel.toml", os.R_OK)), None)
+    # Settings name files to write and services to tell, so a stranger's must not apply unasked.
+    if (
+        path
+        and os.name == "posix"
+        and path.stat().st_uid not in (0, os.geteuid(), int(os.getenv("SUDO_UID", 0)))
+    ):
+        raise SentinelError(f"{path.resolve()} belongs to another user. To use it, name it with --config.")
+    return path
 
 
 def _read(model: type[S], file: dict[str, Any], overrides: Overrides) -> S:

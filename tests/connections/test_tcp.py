@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scapy.layers.inet import IP
 from scapy.layers.l2 import Dot1Q, Ether
 
 from sentinel.testing import Capture
@@ -73,7 +74,7 @@ def test_different_vlan_tags_each_way_do_not_split_a_connection():
     capture = Capture()
     talked(capture.tcp(A, B, 80)).close()
     packets = [Ether(frame) for _, frame in frames_of(capture)]
-    tagged = [Ether(src=p.src, dst=p.dst) / Dot1Q(vlan=1 + (p.payload.src == A)) / p.payload for p in packets]
+    tagged = [Ether(src=p.src, dst=p.dst) / Dot1Q(vlan=1 + (p[IP].src == A)) / p.payload for p in packets]
     assert ends(pcap(tagged), "flag") == [("SF",)]
 
 

@@ -137,6 +137,7 @@ def test_forged_packets_add_nothing_to_a_real_clients_verified_evidence(real, ve
     capture = visits(flood(Capture(), [CLIENT]), real)
     log = judged(capture, RuleModel("guess", "dst_port == 80"))
     assert log.at("ended")[0].verdict is Verdict.MALICIOUS
+    assert log.at("ended")[0].forgeable_connections == 1500
     assert any(item.verified for item in log.incidents) is verified
 
 

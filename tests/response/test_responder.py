@@ -126,6 +126,7 @@ def test_second_block_takes_new_evidence_and_is_longer(start):
     run = start()
     run.see(connections=10)
     assert "too little new evidence" in run.see(stage="ongoing", time=700, connections=11)
+    assert "too little" in run.see(stage="ongoing", time=700, connections=99, forgeable_connections=88)
     assert run.see(stage="ongoing", time=701, connections=30) == "blocked for 40 min"
 
 
