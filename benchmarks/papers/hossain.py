@@ -15,16 +15,22 @@ ADULT_ROWS = 4000
 OBS_PUBLISHED = {(2, 23): 0.9932, (3, 33): 0.8945, (4, 150): 0.8054, (4, 538): 0.9907}
 
 
+def classifiers(name: str) -> list[str]:
+    """Nineteen labels leave a class of glass with one row, on which QDA cannot be fitted."""
+    return [choice for choice in CLASSIFIERS if (name, choice) != ("glass", "qda")]
+
+
 def published() -> pd.DataFrame:
-    """The paper's Tables 2 to 7."""
-    return pd.read_csv(Path(__file__).with_name("published.csv"))
+    """The lines of the paper's Tables 2 to 7 that can be run."""
+    table = pd.read_csv(Path(__file__).with_name("published.csv"))
+    return table[[row.classifier in classifiers(row.data) for row in table.itertuples()]]
 
 
 def uci(name: str, seeds: int) -> pd.DataFrame:
     """One of Tables 2 to 7. Like the paper, it scores the unlabelled rows."""
     table = data.uci(name)
-    learners = {f"{choice} ST": ("st", {"base": choice}) for choice in CLASSIFIERS}
-    learners |= {f"{choice} MST": ("mst", {"final": choice}) for choice in CLASSIFIERS}
+    learners = {f"{choice} ST": ("st", {"base": choice}) for choice in classifiers(name)}
+    learners |= {f"{choice} MST": ("mst", {"final": choice}) for choice in classifiers(name)}
     results = pd.concat(
         compare(
             table.sample(min(len(table), ADULT_ROWS), random_state=seed, ignore_index=True),

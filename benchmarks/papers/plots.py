@@ -38,9 +38,9 @@ def _uci(results: pd.DataFrame) -> Figure:
     paper = hossain.published().set_index(["data", "method", "classifier"]).accuracy.sort_index()
     for axes, name in zip(figure.subplots(2, 3, sharey=True).flat, hossain.UCI_LABELS, strict=True):
         for method, shift, colour in ("labels only", -0.24, GREY), ("ST", 0, ORANGE), ("MST", 0.24, BLUE):
-            _spread(axes, ours.loc[name, method].loc[hossain.CLASSIFIERS], shift, colour, method)
+            _spread(axes, ours.loc[name, method].reindex(hossain.CLASSIFIERS), shift, colour, method)
             if method != "labels only":
-                figures = 100 * paper[name, method][hossain.CLASSIFIERS]
+                figures = 100 * paper[name, method].reindex(hossain.CLASSIFIERS)
                 axes.plot(figures, np.arange(6) + shift, "x", color=colour, label=f"{method}, published")
         axes.set(title=name, yticks=range(6), yticklabels=hossain.CLASSIFIERS, ylim=(5.6, -0.6))
     figure.supxlabel("Accuracy, %", size="medium")

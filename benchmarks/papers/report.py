@@ -56,7 +56,7 @@ def _uci(results: pd.DataFrame, name: str) -> str:
             _figure(runs.get_group((choice, method))[metric], 1, paper[metric].get((name, choice, method)))
             for metric in METRICS
         ]
-        for choice in hossain.CLASSIFIERS
+        for choice in hossain.classifiers(name)
         for method in ("labels only", "ST", "MST")
     ]
     return _table(["Classifier", "Method", *(HEADLINES[metric] for metric in METRICS)], rows, 2)
