@@ -11,6 +11,9 @@ from sentinel_behaviour.tally import Tally, add, add_member, count, new_tally, p
 
 FEW_PACKETS = 3
 """More than this in the first second is a stream of which we see one side, and no search for a service."""
+PACKETS_PER_ANSWER = 500
+"""With fewer answers than one in so many datagrams, a flow is unanswered."""
+FIRST_CLIENT_PORT = 1024
 TRACEROUTE = 33434, 33689
 CROWD = 1000
 """Senders at one target beyond which their addresses are taken to be forged."""
@@ -58,7 +61,7 @@ def kind_of(row: Record) -> int:
         return _tcp_kind(row)
     if row.protocol != UDP:
         return _icmp_kind(row)
-    if received(row)[0]:
+    if received(row)[0] * PACKETS_PER_ANSWER >= sent(row)[0]:
         return c.NONE
     # A scanner may borrow a server's port, but a server's reply is never empty.
     return c.STRAY_REPLY if row.reversed and sent(row)[1] else c.UDP_PROBE
@@ -74,7 +77,8 @@ def _tcp_kind(row: Record) -> int:
     # Acknowledgements show the other end's bytes, even where its packets are out of sight.
     if answer_size or (size and packets > FEW_PACKETS) or (answers and not answer_flags & RST):
         return c.NONE
-    return c.STRAY_REPLY if row.reversed or row.opening & (SYN | RST) else c.FLAGS_PROBE
+    from_server = row.reversed and row.src_port >= FIRST_CLIENT_PORT
+    return c.STRAY_REPLY if from_server or row.opening & (SYN | RST) else c.FLAGS_PROBE
 
 
 @helper

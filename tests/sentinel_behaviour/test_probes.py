@@ -21,6 +21,8 @@ KINDS = {
         0,
     ),
     "xmas": (lambda c: c.tcp(A, B, 80).segment("FPU").reset("server"), "flags", 1),
+    "ack from a server's port": (lambda c: c.tcp(A, B, 600, sport=80).segment("A"), "flags", 0),
+    "a server's late goodbye": (lambda c: c.tcp(A, B, 80).segment("FA", by="server"), "reply", 0),
     "closed udp port": (lambda c: c.udp(A, B, 9).send().unreachable(), "udp", 1),
     "from a server's port": (lambda c: c.udp(A, B, 9, sport=53).send(), "udp", 0),
     "ping": (lambda c: c.ping("2001:db8::1", "2001:db8::2").send(), "ping", 0),
@@ -64,6 +66,14 @@ def test_a_scanner_cannot_hide_by_changing_its_address_within_an_ipv6_prefix(row
     for port in range(1, 30):
         capture.tcp(f"2001:db8:1::{port}", "2001:db8:2::1", port, at=port).syn()
     assert rows_of(capture)["probed_ports"].max() == 29
+
+
+def test_one_reply_does_not_hide_a_flood_in_one_flow(rows_of):
+    capture = Capture()
+    flow = capture.udp(A, B, 9000).send(8).reply(8)
+    for _ in range(4999):
+        flow.send(8)
+    assert rows_of(capture)[["probe", "probe_rate"]].to_numpy().tolist() == [["udp", 5000]]
 
 
 def test_a_traceroute_is_one_port(rows_of):

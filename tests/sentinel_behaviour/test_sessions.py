@@ -68,3 +68,8 @@ def test_sessions_are_alike_only_at_a_similar_size(rows_of):
     for at, size in enumerate([600, 610, 9000, 605]):
         capture.tcp(A, B, 22, at=at).handshake().reply(size).close()
     assert rows_of(capture)["like_sessions"].tolist() == [1, 2, 1, 3]
+
+
+def test_only_a_client_that_knows_the_servers_numbers_can_close_its_window(rows_of):
+    assert held(rows_of, lambda tcp: tcp.segment("A", window=0)) == 20
+    assert held(rows_of, lambda tcp: tcp.segment("A", window=0, seq=-(10**8), ack=-(10**8))) == 0
