@@ -24,6 +24,8 @@ from sentinel.text import counted
 log = logging.getLogger(__name__)
 LIMIT = 200_000
 """Distinct unlabelled connection rows that are kept. Labelled ones get half as many again."""
+_NOTES = ["_label", "_file", "_number", "_asked", "_copies"]
+"""Columns that travel with the rows while they are gathered."""
 
 
 @dataclass
@@ -86,10 +88,11 @@ def gather(
     rows = pd.concat(frames, ignore_index=True) if frames else sample.rows()
     if rows["_copies"].sum() < sample.seen:
         log.info("Took a sample of %s from %s.", counted(len(rows), "distinct row"), f"{sample.seen:,}")
+    table = rows.drop(columns=_NOTES)
     return Dataset(
-        rows.drop(columns=["_label", "_file", "_number", "_asked", "_copies"]),
+        table,
         features,
-        select(list(rows.columns), options.categorical),
+        select(list(table.columns), options.categorical),
         np.where(rows["_label"].isna(), np.array(None), rows["_label"].to_numpy(object)),
         rows["_file"].to_numpy(),
         rows["_number"].to_numpy(),
@@ -123,6 +126,8 @@ def _features(part: Part, options: TableOptions) -> list[str]:
         if reasons:
             listed = "; ".join(f"{quoted(names, 20)} ({reason})" for reason, names in reasons.items())
             log.info("Not used as features: %s.", listed)
+    if taken := [name for name in features if name in _NOTES]:
+        raise SentinelError(f"sentinel reserves the name {quoted(taken)}. Rename or --ignore that column.")
     if not features:
         raise SentinelError(f"{part.file} has no column to learn from. Name some with --feature.")
     return features

@@ -175,7 +175,10 @@ def _as_connections(
 
 
 def _labels(column: pd.Series) -> Array:
-    codes, values = pd.factorize(column)
+    try:
+        codes, values = pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise SentinelError(f'The column "{column.name}" holds lists. Give each row one label.') from error
     return np.array([*map(as_label, values.tolist()), None], object)[codes]
 
 

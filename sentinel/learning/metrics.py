@@ -36,8 +36,9 @@ def measure(
 ) -> dict[str, Any]:
     """The six metrics of Hossain and Haque, the rates of Pachghare et al., and each class's figures.
 
-    With two classes, the positive one is the attack, or else the rarer. With more, average precision is
-    the micro average, and the others are means over the classes. An attack is any class not trusted.
+    With two classes, the positive one is the attack, or else "1", or else the rarer. With more, average
+    precision is the micro average, and the others are means over the classes. An attack is any class not
+    trusted.
     """
     from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -47,10 +48,13 @@ def measure(
     scored = np.flatnonzero(true + matrix.sum(axis=0))
     ranked = np.arange(len(classes))
     if len(classes) == 2:
-        scored = ranked = np.array([attack.argmax() if attack.sum() == 1 else int(true[1] <= true[0])])
+        second = list(classes) == ["0", "1"] or true[1] <= true[0]
+        scored = ranked = np.array([attack.argmax() if attack.sum() == 1 else int(second)])
     members = truth[:, None] == ranked
     areas = [roc_auc_score(truth == c, probabilities[:, c]) for c in ranked if 0 < true[c] < len(truth)]
-    precision, recall, f1 = each[:, scored].mean(axis=1).tolist()
+    precision, recall, f1 = each[:, scored].mean(axis=1).tolist() if true[scored].any() else [None] * 3
+    called = matrix.sum(axis=0)
+    shown = np.where([called, true, called + true], each, np.array(None))
 
     def flagged(among: Array) -> float | None:
         known = true[among].any() and not attack.all()
@@ -69,7 +73,7 @@ def measure(
         "recall": recall,
         "classes": {
             name: {"rows": int(count), **dict(zip(("precision", "recall", "f1"), row.tolist(), strict=True))}
-            for name, count, row in zip(classes, true, each.T, strict=True)
+            for name, count, row in zip(classes, true, shown.T, strict=True)
         },
         "confusion": matrix.tolist(),
     }

@@ -53,6 +53,15 @@ def test_a_column_that_restates_the_label_is_left_out_but_a_telling_feature_is_k
     assert gathered(rows.assign(is_attack=attack, threat=rows["label"].where(attack))).features == expected
 
 
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [({"_file": 2.5}, 'reserves the name "_file"'), ({"label": [[1]] * 9}, "holds lists")],
+)
+def test_a_column_that_cannot_be_taken_is_named(column, cause):
+    with pytest.raises(SentinelError, match=cause):
+        gathered(flows(9).assign(**column))
+
+
 def test_several_tables_join_by_column_name_and_only_one_needs_labels():
     other = flows(5, seed=1).drop(columns="label")
     data = gathered([flows(3), other[other.columns[::-1]].rename(columns=str.upper)], label_column="label")

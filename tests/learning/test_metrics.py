@@ -41,3 +41,13 @@ def test_a_figure_that_the_rows_cannot_give_is_none():
     figures = measure(np.zeros(3, int), np.eye(2)[[0, 0, 1]], ["normal", "scan"], VERDICTS)
     assert (figures["detection_rate"], figures["roc_auc"], figures["false_alarm_rate"]) == (None, None, 1 / 3)
     assert measure(np.arange(2), np.eye(2), ["a", "b"], {})["false_alarm_rate"] is None
+
+
+def test_a_class_without_rows_has_no_recall_rather_than_none_found():
+    figures = measure(np.zeros(3, int), np.eye(2)[[0, 0, 1]], ["normal", "scan"], {"normal": Verdict.TRUSTED})
+    assert figures["classes"]["scan"] == {"rows": 0, "precision": 0, "recall": None, "f1": 0}
+    assert (figures["recall"], figures["false_alarm_rate"]) == (None, 1 / 3)
+
+
+def test_of_the_labels_0_and_1_the_positive_is_1_even_where_it_is_commoner():
+    assert measure(np.array([0, 1, 1, 1, 1]), np.eye(2)[[0, 0, 1, 1, 1]], ["0", "1"], {})["recall"] == 0.75

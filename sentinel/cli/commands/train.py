@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from sentinel.learning.manifest import Manifest
 
 app = typer.Typer()
+_STOPS = {
+    "all_labeled": "every row has a label",
+    "no_change": "another round would change nothing",
+    "max_iter": "it has run its last round",
+    "thresholds_found": "the voters have agreed",
+    "no_thresholds": "the voters could not agree on every class",
+}
 
 
 @app.command()
@@ -92,7 +99,7 @@ def _report(manifest: Manifest, output: Path, baseline: bool) -> None:
         f"{counted(manifest.unlabelled, 'unlabelled row')}."
     ]
     if manifest.stopped:
-        lines.append(f"Self-training stopped: {manifest.stopped}.")
+        lines.append(f"Learning stopped: {_STOPS.get(manifest.stopped, manifest.stopped)}.")
     if seeded:
         lines.append("Seeds are the starter's labelled rows. Yours outrank them.")
     if estimate := manifest.baseline:
