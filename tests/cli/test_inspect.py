@@ -1,4 +1,3 @@
-import os
 import shutil
 import stat
 from pathlib import Path
@@ -12,6 +11,7 @@ from sentinel.capture.writer import write_pcap
 from sentinel.inspection.dissection import summaries, trees
 from sentinel.starter import demo
 from sentinel.testing import Capture
+from tests.commands import run
 from tests.traffic import A6, B6, A, B, pcap, saved
 
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="install tshark")
@@ -24,9 +24,12 @@ def office(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("source", "name"), [(demo.GUESSER, "few.pcap"), (None, "few.pcapng")])
-def test_the_saved_capture_holds_the_incidents_connections_and_needs_no_tshark(cli, office, source, name):
+def test_the_saved_capture_holds_the_incidents_connections_and_needs_no_tshark(
+    office, source, name, monkeypatch
+):
+    monkeypatch.setenv("PATH", "")
     path, incident = office[0], office[1][source]
-    cli("inspect", path, "--incident", incident.id[:8].upper(), "-o", name, env=os.environ | {"PATH": ""})
+    run("inspect", path, "--incident", incident.id[:8].upper(), "-o", name)
     rows = sentinel.extract(name)
     assert len(rows) == incident.connections
     assert (set(rows["dst_ip"]), set(rows["dst_port"])) == ({incident.dst_ip}, {incident.dst_port})
@@ -35,12 +38,12 @@ def test_the_saved_capture_holds_the_incidents_connections_and_needs_no_tshark(c
 
 
 @needs_tshark
-def test_the_dissection_shows_a_password_only_when_asked_for_every_field(cli, office):
+def test_the_dissection_shows_a_password_only_when_asked_for_every_field(office):
     words = "inspect", office[0], "--incident", office[1][demo.GUESSER].id
-    brief = cli(*words)
+    brief = run(*words)
     assert "Request command: PASS" in brief.stdout and "(530)" in brief.stdout and "demo" not in brief.stdout
     assert brief.stdout.count(demo.GUESSER) == 40 and "--limit" in brief.stderr
-    assert "Request arg: demo" in cli(*words, "--full", "--limit", 20).stdout
+    assert "Request arg: demo" in run(*words, "--full", "--limit", 20).stdout
 
 
 @needs_tshark
@@ -57,17 +60,18 @@ def test_summaries_name_the_ends_and_keep_secrets():
 
 
 @needs_tshark
-def test_payload_cannot_drive_the_terminal(cli):
+def test_payload_cannot_drive_the_terminal():
     capture = Capture()
     for number in range(30):
         session = capture.tcp(A, B, 21, at=number).handshake().reply(b"220 \x1b[2J\r\n")
         session.send("PASS \x1b]0;x\x07\u202e\x9b\r\n".encode()).reply(b"530 [red]no\r\n").close()
     (incident,) = sentinel.analyze(saved(capture)).incidents
-    shown = cli("inspect", "in.pcap", "--incident", incident.id, "--full").stdout
+    shown = run("inspect", "in.pcap", "--incident", incident.id, "--full").stdout
     assert "[red]no" in shown and shown.replace("\n", "").isprintable()
 
 
-def test_mistakes_are_named_and_nothing_is_lost(cli, office):
+def test_mistakes_are_named_and_nothing_is_lost(office, monkeypatch):
+    monkeypatch.setenv("PATH", "")
     path, wanted = office[0], office[1][demo.SCANNER].id
     Path("rows.csv").write_text("a,b\n1,2\n")
     before = path.read_bytes()
@@ -77,7 +81,7 @@ def test_mistakes_are_named_and_nothing_is_lost(cli, office):
         (("rows.csv", "--incident", wanted, "-o", "few.pcap"), "holds no packets"),
         ((path, "--incident", wanted), "apt install tshark"),
     ]:
-        assert message in cli("inspect", *words, code=1, env=os.environ | {"PATH": ""}).stderr
+        assert message in run("inspect", *words, code=1).stderr
     assert path.read_bytes() == before and not Path("few.pcap").exists()
 
 

@@ -13,6 +13,7 @@ from lab.hosts import wait_until
 from lab.sentinels import Sentinel
 from sentinel import Model, SentinelError, testing
 from sentinel.testing import Capture
+from tests.commands import run
 from tests.installing import installed
 
 EXAMPLES = Path(__file__).parents[2] / "examples/plugins"
@@ -51,10 +52,10 @@ def test_every_example_loads_and_is_short(cli):
     assert max(len(path.read_text().splitlines()) for path in EXAMPLES.glob("*/*.py")) <= 55
 
 
-def test_the_new_feature_reaches_a_trained_model_and_its_reasons(cli):
+def test_the_new_feature_reaches_a_trained_model_and_its_reasons():
     Path("labels.csv").write_text(f"src_ip,label\n{THIEF},tunnel\n192.0.2.101,normal\n192.0.2.102,normal\n")
     training = lookups("monday.pcap", 1, THIEF)
-    cli(
+    run(
         "train",
         training,
         "--labels",
@@ -66,36 +67,36 @@ def test_the_new_feature_reaches_a_trained_model_and_its_reasons(cli):
         "dns.model",
     )
     later = lookups("tuesday.pcap", 2, "192.0.2.77")
-    (incident,) = json.loads(cli("analyze", later, "--model", "dns.model", "--json").stdout)["incidents"]
+    (incident,) = json.loads(run("analyze", later, "--model", "dns.model", "--json").stdout)["incidents"]
     assert (incident["label"], incident["node"]) == ("tunnel", "192.0.2.77")
     assert incident["verdict"] == "malicious" and incident["connections"] >= 45
     assert "dns_entropy" in incident["reasons"][1]
     assert incident["context"]["dns_name"].endswith(".example")
     Path("sentinel.toml").write_text("plugins.disabled = ['dns']")
-    assert "dns_entropy" in cli("analyze", later, "--model", "dns.model", code=1).stderr
+    assert "dns_entropy" in run("analyze", later, "--model", "dns.model", code=1).stderr
 
 
-def test_the_learner_trains_a_model_that_is_tied_to_no_library(cli):
+def test_the_learner_trains_a_model_that_is_tied_to_no_library():
     sizes = [10 + number % 7 if number % 2 else 9000 + number for number in range(200)]
     labels = [
         ("normal" if size < 100 else "attack") if number < 10 else "" for number, size in enumerate(sizes)
     ]
     pd.DataFrame({"size": sizes, "label": labels}).to_csv("rows.csv", index=False)
-    cli("train", "rows.csv", "--learner", "semi_supervised", "-o", "spread.model")
+    run("train", "rows.csv", "--learner", "semi_supervised", "-o", "spread.model")
     model = Model.load("spread.model")
     assert model.predict(pd.DataFrame({"size": [12, 9100]}))["predicted"].tolist() == ["normal", "attack"]
     assert sum(use.pseudo_labels for use in model.manifest.classes) > 0
     assert not model.manifest.libraries
 
 
-def test_a_listed_address_is_an_incident_and_a_silent_one_is_not_accused(cli):
+def test_a_listed_address_is_an_incident_and_a_silent_one_is_not_accused():
     Path("bad.txt").write_text("\ufeff# from a feed\r\n203.0.113.0/28 ; botnet\r\n\r\n2001:DB8:BAD::/48\r\n")
     Path("sentinel.toml").write_text("indicators.path = 'bad.txt'")
     capture = Capture()
     for client in "203.0.113.9", "203.0.113.99":
         capture.tcp(client, "192.0.2.1", 80).handshake().send(100).reply(100).close()
     capture.tcp("2001:db8::5", "2001:db8:bad::1", 443).syn()
-    found = json.loads(cli("analyze", capture.write("in.pcap"), "--json").stdout)["incidents"]
+    found = json.loads(run("analyze", capture.write("in.pcap"), "--json").stdout)["incidents"]
     assert [(item["src_ip"], item["verdict"], item["verified"]) for item in found] == [
         ("203.0.113.9", "malicious", True),
         ("2001:db8::5", "suspicious", False),

@@ -14,6 +14,7 @@ from sentinel.report.analysis import INCIDENTS, Report
 from sentinel.starter import demo
 from sentinel.telemetry.rehearsal import Change, Timeline
 from sentinel.testing import Capture, incident
+from tests.commands import run
 from tests.report.browser import find, overflows, show, texts
 
 HOSTILE = "\"'></script><img src=x onerror=alert(1)>{{7*7}}$\\frac$"
@@ -146,9 +147,9 @@ def test_the_page_stays_small_however_many_incidents_there_are():
     assert page.count("<article") == INCIDENTS and "20,000 incidents" in page and "the first 1,000" in page
 
 
-def test_the_report_replaces_no_input_and_a_failed_run_keeps_the_old_one(cli):
+def test_the_report_replaces_no_input_and_a_failed_run_keeps_the_old_one():
     Path("in.pcap").write_text("not a capture")
     Path("old.html").write_text("yesterday")
-    assert "already used" in cli("analyze", "in.pcap", "--report", "in.pcap", code=1).stderr
-    cli("analyze", "in.pcap", "--report", "old.html", code=1)
+    assert "already used" in run("analyze", "in.pcap", "--report", "in.pcap", code=1).stderr
+    run("analyze", "in.pcap", "--report", "old.html", code=1)
     assert Path("old.html").read_text() == "yesterday"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import sentinel
+from tests.commands import run
 from tests.report.browser import find, overflows, show, texts
 
 HOSTILE = "<img src=x>$\\frac$"
@@ -18,14 +19,14 @@ def area(path):
     return abs(np.trapezoid(1 - y, x))
 
 
-def test_the_matrix_and_the_drawn_curves_agree_with_the_figures(cli, browser):
+def test_the_matrix_and_the_drawn_curves_agree_with_the_figures(browser):
     chance = np.random.default_rng(0)
     codes = chance.integers(2, size=900)
     rows = pd.DataFrame(chance.normal(5 + codes[:, None], 1, (900, 2)), columns=["a", "b"])
     rows["label"] = np.array(["normal", HOSTILE])[codes]
     rows[300:].to_csv("test.csv", index=False)
     sentinel.train(rows[:300].assign(label=rows["label"][:40]), learner="st").save("m.model")
-    result = json.loads(cli("evaluate", "m.model", "test.csv", "--report", "e.html", "--json").stdout)
+    result = json.loads(run("evaluate", "m.model", "test.csv", "--report", "e.html", "--json").stdout)
 
     show(browser, Path("e.html"), width=360)
     assert texts(browser, ".matrix [scope=row]") == list(result["classes"]) and not overflows(browser)
