@@ -127,12 +127,12 @@ def novelty(name: str, seed: int) -> dict[str, float]:
         shares, new = model.predict_proba(pool), model.predict_proba(rows)
         trusted, passed = shares.argmax(axis=1) == column, new.argmax(axis=1) == column
         isolation = IsolationForest(
-            max_samples=min(2048, trusted.sum()), contamination=0.02, random_state=seed
+            max_samples=min(2048, trusted.sum()), contamination=0.01, random_state=seed
         )
-        flags = {"no novelty": ~passed, "isolation forest 2%": isolation.fit(pool[trusted]).predict(rows) < 0}
+        flags = {"no novelty": ~passed, "isolation forest 1%": isolation.fit(pool[trusted]).predict(rows) < 0}
         trust = np.where(known < 0, shares[:, column], np.nan)[trusted]
         for title, budget, rating in (
-            ("without doubt 2%", 0.02, None),
+            ("without doubt 1%", 0.01, None),
             *((f"{b:.1%}", b, trust) for b in BUDGETS),
         ):
             fitted = Novelty.fit(pool[trusted], trusted[trusted], budget, seed, rating)

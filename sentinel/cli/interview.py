@@ -32,6 +32,7 @@ def interview(
                 with progress("Choosing"):
                     waiting = questions.choose(min(_ROUND, count - len(answered)))
             if not waiting and not answered:
+                say("There is nothing to ask about.")
                 break
             # The last answer can be a slip too, so the end waits for a key.
             done = not waiting or len(answered) == count
