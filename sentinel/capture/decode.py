@@ -11,18 +11,22 @@ from sentinel.kernels import Array, Record, kernel, parser
 
 MAX_TUNNELS = 4
 MAX_HEADERS = 48
+_BLANK, _NO_OUTCOMES = np.zeros(1, p.PACKET), np.zeros(1 + len(p.SKIP_CAUSES), np.int64)
 
 
 def decode(frames: Frames) -> Array:
     """A PACKET for each frame. Its `outcome` says whether the other fields hold."""
-    packets = np.zeros(len(frames.index), p.PACKET)
-    _decode_all(frames.data, frames.index, packets)
+    # The kernel blanks and counts too: each large NumPy call would make this thread queue for the GIL.
+    packets, outcomes = np.empty(len(frames.index), p.PACKET), _NO_OUTCOMES.copy()
+    _decode_all(frames.data, frames.index, _BLANK, packets, outcomes)
+    frames.outcomes = {-i: count for i, count in enumerate(outcomes.tolist()) if count}
     return packets
 
 
 @kernel
-def _decode_all(data: Array, index: Array, packets: Array) -> None:
+def _decode_all(data: Array, index: Array, blank: Array, packets: Array, outcomes: Array) -> None:
     for i in range(len(index)):
+        packets[i] = blank[0]
         packet = packets[i]
         packet.ts = index[i].ts // 1000
         # What only looks like VXLAN or Geneve, or carries no IP, is an ordinary UDP datagram.
@@ -30,6 +34,7 @@ def _decode_all(data: Array, index: Array, packets: Array) -> None:
             packet.outcome = _decode(data, index[i], packet, open_udp_tunnels)
             if packet.outcome >= p.FRAGMENT or not packet.tunnels:
                 break
+        outcomes[-packet.outcome] += 1
 
 
 @parser

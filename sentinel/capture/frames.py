@@ -1,6 +1,6 @@
 """A batch of link-layer frames: what every packet source gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,3 +30,5 @@ class Frames:
     index: Array
     clock: int | None = None
     """A live source's promise that no earlier packet will come. Rows that are due are then given at once."""
+    outcomes: dict[int, int] = field(default_factory=dict)
+    """Once they are decoded: how many frames had each outcome."""

@@ -24,8 +24,9 @@ def decoded(
         batches = unwrap(batches)
     # Twice, since a fragmented tunnel can carry fragments.
     for frames, packets in reassemble(reassemble(batches, counts), counts):
-        outcomes = np.bincount(-packets["outcome"]).tolist()
-        counts.update({f"skipped: {p.SKIP_CAUSES[-i]}": n for i, n in enumerate(outcomes) if i and n})
+        counts.update(
+            {f"skipped: {p.SKIP_CAUSES[cause]}": n for cause, n in frames.outcomes.items() if cause}
+        )
         yield frames, packets
 
 
@@ -42,7 +43,7 @@ def _decode(source: Iterable[Frames], counts: Counter[str], bpf: str | None) -> 
 def unwrap(batches: Iterator[Decoded]) -> Iterator[Decoded]:
     unwrapper = None
     for frames, packets in batches:
-        if packets["outcome"].min(initial=0) <= p.UNKNOWN_LINK:
+        if min(frames.outcomes, default=0) <= p.UNKNOWN_LINK:
             from sentinel.capture.wireshark import Unwrapper, has_tshark
 
             unwrapper = unwrapper or Unwrapper()
@@ -55,7 +56,7 @@ def reassemble(batches: Iterator[Decoded], counts: Counter[str]) -> Iterator[Dec
     reassembler = Reassembler(counts)
     for frames, packets in batches:
         # A live stream compiles the kernel on its first tick, and not when fragments start to flood in.
-        if reassembler.waiting or not len(packets) or (packets["outcome"] == p.FRAGMENT).any():
+        if reassembler.waiting or not len(packets) or p.FRAGMENT in frames.outcomes:
             frames = reassembler.join(frames, packets)
             packets = decode(frames)
         yield frames, packets

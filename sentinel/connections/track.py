@@ -4,7 +4,7 @@ from sentinel.capture import packets as p
 from sentinel.connections import layout as c
 from sentinel.connections import tcp, timers
 from sentinel.connections.payload import MAX_PAYLOAD, Limits
-from sentinel.connections.roles import opener_of
+from sentinel.connections.roles import is_ipv4, opener_of
 from sentinel.connections.streams import CELL_SIZE, CELLS_PER_SIDE, Stream, Streams, add_segment, pass_to
 from sentinel.connections.timers import Tables
 from sentinel.kernels import Array, Record, acquire, find, helper, kernel, mix
@@ -70,7 +70,7 @@ def _steady(progress: Record, ts: int) -> int:
 
 @helper
 def _end_key(seed: int, hi: int, lo: int, port: int) -> int:
-    return mix(mix(mix(seed, hi), lo), port)
+    return mix(seed, lo << 16 | port) if is_ipv4(hi, lo) else mix(mix(mix(~seed, hi), lo), port)
 
 
 @helper

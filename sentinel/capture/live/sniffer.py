@@ -55,6 +55,7 @@ class Sniffer(LiveSource):
         from scapy.error import Scapy_Exception
 
         try:
+            conf.ifaces.reload()  # an interface that is made again has a new number
             return conf.L2listen(iface=name, **self._options)
         except (OSError, ValueError, RuntimeError, Scapy_Exception) as error:
             raise SentinelError(
