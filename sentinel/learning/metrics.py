@@ -31,6 +31,21 @@ def rates(matrix: Array) -> Array:
     return np.array([hits / called.clip(1), hits / true.clip(1), 2 * hits / (true + called).clip(1)])
 
 
+# scikit-learn has the next two, but importing it would double the time of `evaluate`.
+def roc_area(members: Array, scores: Array) -> float:
+    """The chance that a member outscores a row that is not one. A tie counts half."""
+    hits, others = np.sort(scores[members]), np.sort(scores[~members])
+    return float((others.searchsorted(hits) + others.searchsorted(hits, "right")).mean() / 2 / len(others))
+
+
+def average_precision(members: Array, scores: Array) -> float:
+    """The mean, over the members, of the precision among the rows that score at least as high."""
+    hits, everyone = np.sort(scores[members]), np.sort(scores)
+    return float(
+        np.mean((len(hits) - hits.searchsorted(hits)) / (len(everyone) - everyone.searchsorted(hits)))
+    )
+
+
 def measure(
     truth: Array, probabilities: Array, classes: Sequence[str], verdicts: Mapping[str, Verdict | None]
 ) -> dict[str, Any]:
@@ -40,8 +55,6 @@ def measure(
     precision is the micro average, and the others are means over the classes. An attack is any class not
     trusted.
     """
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
     matrix = confusion(truth, probabilities.argmax(axis=1), len(classes))
     true, each = matrix.sum(axis=1), rates(matrix)
     attack = np.array([verdicts.get(name) != Verdict.TRUSTED for name in classes])
@@ -51,7 +64,7 @@ def measure(
         second = list(classes) == ["0", "1"] or true[1] <= true[0]
         scored = ranked = np.array([attack.argmax() if attack.sum() == 1 else int(second)])
     members = truth[:, None] == ranked
-    areas = [roc_auc_score(truth == c, probabilities[:, c]) for c in ranked if 0 < true[c] < len(truth)]
+    areas = [roc_area(truth == c, probabilities[:, c]) for c in ranked if 0 < true[c] < len(truth)]
     precision, recall, f1 = each[:, scored].mean(axis=1).tolist() if true[scored].any() else [None] * 3
     called = matrix.sum(axis=0)
     shown = np.where([called, true, called + true], each, np.array(None))
@@ -64,7 +77,7 @@ def measure(
         "accuracy": float(np.trace(matrix) / len(truth)),
         "detection_rate": flagged(attack),
         "false_alarm_rate": flagged(~attack),
-        "average_precision": float(average_precision_score(members.ravel(), probabilities[:, ranked].ravel()))
+        "average_precision": average_precision(members.ravel(), probabilities[:, ranked].ravel())
         if members.any()
         else None,
         "roc_auc": float(np.mean(areas)) if areas else None,

@@ -51,3 +51,15 @@ def test_a_class_without_rows_has_no_recall_rather_than_none_found():
 
 def test_of_the_labels_0_and_1_the_positive_is_1_even_where_it_is_commoner():
     assert measure(np.array([0, 1, 1, 1, 1]), np.eye(2)[[0, 0, 1, 1, 1]], ["0", "1"], {})["recall"] == 0.75
+
+
+def test_ranking_figures_equal_scikit_learns_when_scores_tie():
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    from sentinel.learning.metrics import average_precision, roc_area
+
+    rng = np.random.default_rng(0)
+    scores = rng.random(500).round(1)
+    members = rng.random(500) < scores
+    assert roc_area(members, scores) == pytest.approx(roc_auc_score(members, scores))
+    assert average_precision(members, scores) == pytest.approx(average_precision_score(members, scores))
