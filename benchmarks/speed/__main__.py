@@ -2,7 +2,7 @@
 
 start     --help, a small capture, and the one-time compile
 captures  extract, analyze and the Python API, beside Argus and NFStream where they are installed
-learning  train, label, evaluate and scoring, beside scikit-learn
+learning  train, evaluate and label, beside scikit-learn
 scaling   ten times the input, in everyday and hostile shapes
 live      watch beside NFStream, in the lab (needs root)
 """
@@ -68,7 +68,8 @@ def captures():
         "500,000 forged SYNs": lambda: inputs.hostile(CAPTURE, "forged sources", 500_000),
     }.items():
         path = make()
-        argus = ["sh", "-c", f"argus -X -r {path} -w out.argus && ra -n -c, -r out.argus >out.csv"]
+        read = f"gzip -dc {path} | argus -X -r -" if path.suffix == ".gz" else f"argus -X -r {path}"
+        argus = ["sh", "-c", f"{read} -w out.argus && ra -n -c, -r out.argus >out.csv"]
         extract, argus, analyze, nfstream, api = in_turn(
             [*SENTINEL, "extract", path, "-o", "out.csv"],
             shutil.which("argus") and argus,
