@@ -71,7 +71,6 @@ class Questions:
         self._chooser = Chooser(self._preparation.transform(self._rows), copies, self._units, learner, seed)
         self._alarms = model and choice_pool.Alarms(model, self._rows, copies, data.connections)
         self._labels, self._asked = data.labels[self._kept], data.asked[self._kept]
-        self._several_files = len(pd.unique(data.files)) > 1
         self.meanings = {column.name: column.meaning for kind in data.extractors for column in kind.columns}
 
     @property
@@ -136,7 +135,8 @@ class Questions:
             facts = [name for name in _SUMMARY if name in row]
         else:
             file, number = data.files[place], int(data.numbers[place])
-            selector = {"row": number} | ({"file": file} if self._several_files else {})
+            # Without its file, the answer would pass to the same row of whichever table came next.
+            selector = {"row": number, "file": file}
             heading = ": ".join(filter(None, [f"{Path(file).name} row {number}", _ends(row)]))
             others = [name for name in row if name not in (*data.features, data.label_column)]
             facts = [name for name in (*others, *data.features) if shown(row[name]) != "blank"][

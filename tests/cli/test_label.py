@@ -170,3 +170,14 @@ def test_lines_about_connections_select_them_in_the_capture(cli, records, tmp_pa
     labelled = data.rows.assign(label=data.labels).dropna(subset="label")
     assert labelled["community_id"].nunique() == 5
     assert ((labelled["src_ip"] == "203.0.113.9") == (labelled["label"] == "scan")).all()
+
+
+def test_answers_about_one_table_never_pass_to_the_rows_of_another(cli, flows, tmp_path):
+    (tmp_path / "other.csv").write_bytes((tmp_path / "flows.csv").read_bytes())
+    cli("label", "flows.csv", "--labels", "labels.csv", "--ask", "3", "--no-input")
+    sheet().assign(label="normal").to_csv("labels.csv", index=False)
+    labelled = [
+        pd.notna(gather(name, host=Host(), labels="labels.csv").labels).sum()
+        for name in ("flows.csv", "other.csv")
+    ]
+    assert labelled == [3, 0]
