@@ -17,7 +17,7 @@ NAMES = tuple(column.name for column in CONTENT)
 STEPS = ("secret", "ask", "refuse", "admit", "as_admin", "as_guest", "root_prompt", "user_prompt", "port")
 SECRET, ASK, REFUSE, ADMIT, AS_ADMIN, AS_GUEST, ROOT_PROMPT, USER_PROMPT, PORT = range(13, 13 + len(STEPS))
 FAILED, LOGGED_IN, ROOT_SHELL, SU, ROOT, OUTBOUND, HOST_LOGIN, GUEST_LOGIN = 1, 2, 4, 5, 6, 10, 11, 12
-PHASES = OUT, ASKED, IN, ANY = range(4)
+OUT, ASKED, IN, ANY = range(4)
 CLIENT, SERVER = 0, 1
 SHELL, HTTP = list(PORTS).index("shell"), list(PORTS).index("http")
 
