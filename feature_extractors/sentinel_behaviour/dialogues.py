@@ -31,6 +31,8 @@ PASS, AUTH, POP_NO, POP_YES, FTP_NO, FTP_YES, SMTP_NO, SMTP_YES, TELNET_NO = (
     np.frombuffer(text, np.uint8)
     for text in (b"pass ", b"auth ", b"-err", b"+ok", b"530", b"230", b"535", b"235", b"login incorrect")
 )
+TELNET_ASKS, TELNET_YES = (np.frombuffer(text, np.uint8) for text in (b"password", b"last login"))
+PROMPT_ENDS = tuple(b"$#%>")
 
 
 @helper
@@ -47,11 +49,11 @@ def hear(dialogue: Record, from_client: bool, gap: int, data: Array) -> None:
         else:
             _hear_ssh_server(dialogue, len(data))
     elif from_client:
-        if dialogue.protocol == c.TELNET or _has_line(data, PASS):
+        if _has_line(data, PASS):
             dialogue.asked = BY_PASS
         elif dialogue.protocol == c.CODED and _has_line(data, AUTH):
             dialogue.asked = BY_AUTH
-    elif dialogue.asked:
+    elif dialogue.asked or dialogue.protocol == c.TELNET:
         _hear_text_server(dialogue, data)
 
 
@@ -75,10 +77,20 @@ def _hear_text_server(dialogue: Record, data: Array) -> None:
     elif dialogue.protocol == c.POP:
         refused, dialogue.logged_in = _has_line(data, POP_NO), _has_line(data, POP_YES)
     else:
-        refused = _has_line(data, TELNET_NO)
+        # Only after a password: before it, the server echoes whatever the client types.
+        refused, answering = _has_line(data, TELNET_NO), dialogue.stage == ANSWERING
+        dialogue.logged_in = answering and not refused and (_has_line(data, TELNET_YES) or _is_prompt(data))
+        if refused or _has_line(data, TELNET_ASKS):
+            dialogue.stage = FIRST_ANSWER if refused else ANSWERING
     if refused:
         dialogue.refusals += 1
         dialogue.asked = 0
+
+
+@parser
+def _is_prompt(data: Array) -> bool:
+    last = len(data) - 1 - (len(data) > 1 and data[-1] == 32)
+    return last >= 0 and data[last] in PROMPT_ENDS
 
 
 @parser

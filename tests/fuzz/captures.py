@@ -18,11 +18,10 @@ os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": SCRATCH.name}
 
 import atheris  # noqa: E402
 
-with atheris.instrument_imports(include=["sentinel.capture.buffer", "sentinel.capture.sources"]):
-    from sentinel import Host, SentinelError
-    from sentinel.capture.sources import read_capture
-    from sentinel.errors import PluginError
-    from sentinel.pipeline import featurize
+from sentinel import Host, SentinelError  # noqa: E402
+from sentinel.capture.sources import read_capture  # noqa: E402
+from sentinel.errors import PluginError  # noqa: E402
+from sentinel.pipeline import featurize  # noqa: E402
 
 HOST = Host({"capture": {"max_connections": 16}})
 SIGNALS = {}
@@ -35,6 +34,7 @@ def signal(key):
     SIGNALS[key]()
 
 
+@atheris.instrument_func
 def run(data):
     path, counts = Path(SCRATCH.name) / "input", Counter()
     path.write_bytes(data)

@@ -18,6 +18,14 @@ DIALOGUES = {
     "pop3": ("+OK x|USER a|+OK|PASS b|-ERR no", 1),
     "pop3 error after a login": ("+OK x|USER a|+OK|PASS b|+OK|RETR 9|-ERR no", 0),
     "telnet": ("\xff\xfd\x18login:|a|Password:|b|\r\nLogin incorrect", 1),
+    "telnet after a slip": (
+        "\xff\xfd\x18login:|a|Password:|b|Login incorrect|a|Password:|c|Last login: x",
+        0,
+    ),
+    "telnet that echoes a greeting": (
+        "\xff\xfd\x18login:|a|Password:|b|Login incorrect|last login|last login",
+        1,
+    ),
     "a web page that quotes one": ("HTTP/1.1 200|PASS b|530 no", 0),
 }
 
@@ -88,3 +96,10 @@ def test_no_payload_gives_more_failures_than_the_server_sent_segments(rows_of, o
     for number, data in enumerate(segments):
         tcp.send(data, by="server" if number % 2 else "client")
     assert 0 <= rows_of(capture)["login_failures"].item() <= len(segments) // 2
+
+
+@pytest.mark.parametrize("prompt", [b"ann@host:~$ ", b"router>"])
+def test_a_shell_prompt_after_a_slip_is_a_telnet_login(rows_of, prompt):
+    capture = Capture()
+    converse(capture, "\xff\xfd\x18login:|a|Password:|b|Login incorrect|a|Password:|c").reply(prompt).close()
+    assert rows_of(capture).login_failures.max() == 0

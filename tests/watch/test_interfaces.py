@@ -110,12 +110,17 @@ def test_client_is_never_blocked_in_a_forged_flood_that_uses_its_address(lab, se
     assert [event for event in sentinel.events() if "src_ip" not in event and event["dest_ip"] == server.ip]
 
 
-def test_password_guesser_is_blocked_without_block_unverified(server, attacker):
+def test_password_guesser_is_blocked_and_a_user_who_mistypes_twice_is_not(lab, server, attacker):
+    user = lab.host("user")
     servers.ftp(server)
+    servers.ssh(server)
     sentinel = Sentinel(server, "eth0", "--block")
+    assert clients.log_in(user, server.ip, mistakes=2)
     clients.guess(attacker, "ftp", server.ip, 21, passwords=2000)
     wait_until(lambda: sentinel.blocked() == {attacker.ip}, "the block", 60)
     assert sentinel.events()[-1]["sentinel"]["verified"]
+    assert clients.log_in(user, server.ip, mistakes=2)
+    assert user.ip not in str(sentinel.events())
 
 
 def test_gateway_and_logged_in_operator_are_not_blocked_even_for_a_scan(lab, server):
