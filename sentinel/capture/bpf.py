@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sentinel.capture.frames import Frames
+from sentinel.capture.frames import RAW_LINK, Frames
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array, kernel
 
 INSTRUCTION = np.dtype([("code", "u2"), ("jt", "u1"), ("jf", "u1"), ("k", "u4")])
-RAW_LINK = 101
 
 
 @functools.cache

@@ -9,6 +9,9 @@ from sentinel.kernels import Array
 BATCH = 1 << 15
 """The most frames that a file reader gives at once."""
 
+RAW_LINK = 101
+"""The link type of a bare IP packet."""
+
 FRAME = np.dtype(
     [
         ("ts", "i8"),  # nanoseconds since the epoch

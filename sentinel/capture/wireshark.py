@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sentinel.capture import packets as p
-from sentinel.capture.frames import Frames
+from sentinel.capture.frames import RAW_LINK, Frames
 from sentinel.capture.writer import write_pcapng
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array
@@ -21,7 +21,6 @@ from sentinel.kernels import Array
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-RAW_LINK = 101
 SMALLEST_IP = 20
 TRIAL = 64
 """An unknown kind of frame is given up on when this many have shown no IP header."""

@@ -33,7 +33,7 @@ def frames_of(paths: Sequence[Path], bpf: str | None, connections: Array) -> Ite
             yield original, decode(original)
 
     # A fragment has no ports, so the datagrams name their pieces: first the inner, then a tunnel's own.
-    if any((packets["outcome"] == p.FRAGMENT).any() for _, packets in unwrap(read())):
+    if any(p.FRAGMENT in frames.outcomes for frames, _ in unwrap(read())):
         for depth in 2, 1:
             batches, wanted = unwrap(read()), Spans(parts)
             for _ in range(depth):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sentinel.capture.bpf import RAW_LINK
+from sentinel.capture.frames import RAW_LINK
 from sentinel.kernels import Array, kernel, parser
 
 ETHERNET_DEVICE, LOOPBACK_DEVICE = 1, 772

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sentinel.capture.bpf import INSTRUCTION, RAW_LINK, compile_filter
+from sentinel.capture.bpf import INSTRUCTION, compile_filter
+from sentinel.capture.frames import RAW_LINK
 from sentinel.capture.live.blocks import ETHERNET_DEVICE, ETHERNET_LINK, LOOPBACK_DEVICE
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array
