@@ -53,7 +53,10 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """A forest shaped by the `shaping` rows, whose leaves hold the mean target of all their rows."""
         forest = ExtraTreesClassifier(
             self.trees, max_features=0.8, max_leaf_nodes=self.leaves, random_state=self.random_state
-        ).fit(x[shaping], self.classes_[targets[shaping].argmax(axis=1)], weight[shaping])
+        )
+        forest.set_params(n_jobs=-1)
+        forest.fit(x[shaping], self.classes_[targets[shaping].argmax(axis=1)], weight[shaping])
+        forest.set_params(n_jobs=None)  # threads would add up the trees' votes in a different order each time
         for tree in forest.estimators_:
             leaves, nodes = tree.apply(x), tree.tree_.node_count
             sums = np.column_stack([np.bincount(leaves, weight * share, nodes) for share in targets.T])

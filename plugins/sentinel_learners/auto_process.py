@@ -1,8 +1,11 @@
-"""A Gaussian process that learns which features matter.
+"""Gaussian processes, and the feature weights that suit one.
 
-Its kernel is exp(-weighted L1 distance). Like a tree it treats features one by one, but it puts
-a boundary midway between two labelled rows where a tree puts it at random.
+The usual kernel is exp(-weighted L1 distance). Like a tree it treats features one by one, but it puts
+a boundary midway between two labelled rows where a tree puts it at random. The smooth kernel is
+exp(-squared distance), for boundaries that run across many features at once.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
@@ -44,6 +47,12 @@ def _similarity(rows: Array, others: Array) -> Array:
     distances = np.zeros((len(rows), len(others)), np.float32)
     _add_distances(_packed(rows), _packed(others.T), distances)
     return np.exp(-distances)
+
+
+def smooth_similarity(rows: Array, others: Array) -> Array:
+    squares = np.square(rows).sum(axis=1)[:, None] + np.square(others).sum(axis=1) - 2 * rows @ others.T
+    similarity: Array = np.exp(-np.maximum(squares, 0))
+    return similarity
 
 
 def _weighted_gaps(rows: Array, pair_weights: Array) -> Array:
@@ -91,14 +100,22 @@ def _cost(logs: Array, rows: Array, targets: Array, prior: Array) -> tuple[float
 class Process:
     """Regresses one-hot `targets` on `rows`."""
 
-    def __init__(self, rows: Array, targets: Array, weights: Array, noise: float) -> None:
-        self._weights = _packed(weights)
+    def __init__(
+        self,
+        rows: Array,
+        targets: Array,
+        weights: Array,
+        noise: float,
+        similarity: Callable[[Array, Array], Array] = _similarity,
+    ) -> None:
+        self._weights, self._similarity = _packed(weights), similarity
         self._rows = rows * self._weights
-        inverse, _ = _invert(_similarity(self._rows, self._rows), noise)
+        inverse, _ = _invert(similarity(self._rows, self._rows), noise)
         self._dual = inverse @ targets
         self.held_out: Array = targets - self._dual / np.diag(inverse)[:, None]
         """Each row's scores, had it been left out."""
 
     def scores(self, rows: Array) -> Array:
         chunks = np.array_split(rows * self._weights, len(rows) // _CHUNK + 1)
-        return np.concatenate([_similarity(chunk, self._rows) @ _packed(self._dual) for chunk in chunks])
+        dual = _packed(self._dual)
+        return np.concatenate([self._similarity(chunk, self._rows) @ dual for chunk in chunks])

@@ -1,18 +1,18 @@
-"""The accurate, slow model from which `auto`'s forest learns: two Gaussian processes and a forest."""
+"""The accurate, slow model from which `auto`'s forest learns: three Gaussian processes and a forest."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier
 
 from sentinel.kernels import Array
-from sentinel_learners.auto_process import WIDTH, Process, learn_weights, normalised
+from sentinel_learners.auto_process import WIDTH, Process, learn_weights, normalised, smooth_similarity
 
 PROCESS_ROWS = 1500
 """A process costs the cube of its rows. Past this many it gets a sample, and the forest more say."""
 _PROCESS_FEATURES = 128
 _SCALE_ROWS = 5000
-_TREES = 100
+_TREES = 48
 
 
 class _Views:
@@ -44,16 +44,13 @@ class Teacher:
         self, x: Array, y: Array, weight: Array, unlabelled: Array, rng: np.random.Generator
     ) -> None:
         seed = int(rng.integers(2**31))
-        self._forest = RandomForestClassifier(_TREES, bootstrap=False, max_depth=40, random_state=seed)
+        self._forest = ExtraTreesClassifier(_TREES, max_features=0.5, max_depth=40, random_state=seed)
         self._forest.fit(x, y, weight)
         chosen = _balanced_sample(y, weight, rng)
         self._forest_share = 1 - 0.75 * len(chosen) / len(y)
         x, y = x[chosen], y[chosen]
 
-        importance = (
-            ExtraTreesClassifier(_TREES, max_features=0.5, random_state=seed).fit(x, y).feature_importances_
-        )
-        importance = (importance + 1e-9) ** 0.7
+        importance = (self._forest.feature_importances_ + 1e-9) ** 0.7
         features = np.argsort(-importance, kind="stable")[:_PROCESS_FEATURES]
         features = features[importance[features] >= 0.003 * importance.max()]
         self._views = _Views(np.concatenate([x, unlabelled[:_SCALE_ROWS]]), features)
@@ -62,9 +59,12 @@ class Teacher:
         broad = WIDTH * normalised(rows, np.tile(importance[features], 2))
         # Alone, the learnt weights trust too few features.
         sharp = WIDTH * normalised(rows, learn_weights(rows, targets, broad)) + broad / 3
+        # As a mean over pairs of rows, the squared distance is then 1/2.
+        smooth = np.sqrt(broad / (4 * rows.var(axis=0) @ broad or 1))
         self._processes = [
-            (0.73, Process(rows, targets, sharp, noise=0.003)),
-            (0.27, Process(rows, targets, broad, noise=0.01)),
+            (0.45, Process(rows, targets, sharp, noise=0.003)),
+            (0.2, Process(rows, targets, broad, noise=0.01)),
+            (0.35, Process(rows, targets, smooth, noise=0.03, similarity=smooth_similarity)),
         ]
         held_out = np.sum([share * one.held_out for share, one in self._processes], axis=0)
         self._sharpness = _calibrate(held_out, y)
