@@ -1,6 +1,6 @@
-"""Measures `auto`, the choice of rows and novelty on public tables.
+"""Measures `auto` and the choice of rows on public tables.
 
-SENTINEL_DATA=... python -m benchmarks.learning labels|novelty|scale [--runs N] [--only TABLE]
+SENTINEL_DATA=... python -m benchmarks.learning labels|scale [--runs N] [--only TABLE]
 """
 
 import argparse
@@ -13,22 +13,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
+from sklearn.ensemble import ExtraTreesClassifier
 
 from benchmarks.papers import data
 from sentinel.kernels import Array
 from sentinel.learning.choice import Chooser
-from sentinel.learning.novelty import Novelty
 from sentinel.learning.preparation import Preparation
-from sentinel.tables import read_table
-from sentinel.tables.published import KDD_CLASS
 from sentinel_learners.auto import Auto
 from sentinel_learners.auto_classifier import AutoClassifier
 
 ROUNDS = 8
 POOL, TEST = 20_000, 10_000
 FIRST_SEED = 500
-BUDGETS = 0.005, 0.01, 0.02, 0.05
 
 
 def _table(file: str, label: str, *dropped: str) -> pd.DataFrame:
@@ -41,12 +37,10 @@ def unsw() -> pd.DataFrame:
 
 
 def cic() -> pd.DataFrame:
-    names = "id", "Flow ID", "Src IP", "Src Port", "Dst IP", "Timestamp", "Attempted Category"
-    return _table("cic-ids2017/improved-sample.csv.gz", "Label", *names)
-
-
-def nsl_families() -> pd.DataFrame:
-    return read_table(data.path_of(data.KDD_FILES["NSL-KDD"][0])).drop(columns="difficulty")
+    """In time order."""
+    names = "id", "Flow ID", "Src IP", "Src Port", "Dst IP", "Attempted Category"
+    table = _table("cic-ids2017/improved-sample.csv.gz", "Label", *names)
+    return table.sort_values("Timestamp", kind="stable").drop(columns="Timestamp")
 
 
 TABLES: dict[str, tuple[Callable[[], pd.DataFrame], int]] = {
@@ -55,13 +49,14 @@ TABLES: dict[str, tuple[Callable[[], pd.DataFrame], int]] = {
     "balance": (lambda: data.uci("balance"), 60),
     "glass": (lambda: data.uci("glass"), 40),
     "breast-cancer": (lambda: data.uci("breast-cancer"), 30),
+    "wine": (lambda: data.uci("wine"), 18),
+    "digits": (lambda: data.uci("digits"), 100),
     "nsl-kdd": (lambda: data.kdd(data.KDD_FILES["NSL-KDD"][0]), 1000),
     "cic": (cic, 300),
     "cic-thursday": (lambda: _table("cic-ids2017/thursday-webattacks-sample.csv.gz", " Label"), 300),
     "unsw": (unsw, 300),
     "adult": (lambda: data.uci("adult"), 300),
 }
-FAMILIES = {"nsl-kdd": (nsl_families, "normal"), "unsw": (unsw, "Normal"), "cic": (cic, "BENIGN")}
 
 
 def split(table: pd.DataFrame, seed: int) -> tuple[Array, Array, Array, Array]:
@@ -108,47 +103,6 @@ def labels(name: str, seed: int) -> dict[str, float]:
     }
 
 
-def novelty(name: str, seed: int) -> dict[str, float]:
-    """Each attack family in turn is kept out of training. Families weigh the same in the result."""
-    load, normal = FAMILIES[name]
-    x, family, test, test_family = split(load(), seed)
-    y, classes = pd.factorize(
-        pd.Series(family).map(lambda one: KDD_CLASS.get(one, one) if name == "nsl-kdd" else one)
-    )
-    results = []
-    for held, size in pd.Series([*family, *test_family]).value_counts().drop(normal).items():
-        if size < 10:
-            continue
-        attacks = np.concatenate([x[family == held], test[test_family == held]])[:500]
-        rows, pool = np.concatenate([attacks, test[test_family == normal]]), x[family != held]
-        known = drawn(y[family != held], 600)
-        model = AutoClassifier(random_state=seed).fit(pool, known)
-        column = list(model.classes_).index(classes.get_loc(normal))
-        shares, new = model.predict_proba(pool), model.predict_proba(rows)
-        trusted, passed = shares.argmax(axis=1) == column, new.argmax(axis=1) == column
-        isolation = IsolationForest(
-            max_samples=min(2048, trusted.sum()), contamination=0.01, random_state=seed
-        )
-        flags = {"no novelty": ~passed, "isolation forest 1%": isolation.fit(pool[trusted]).predict(rows) < 0}
-        trust = np.where(known < 0, shares[:, column], np.nan)[trusted]
-        for title, budget, rating in (
-            ("without doubt 1%", 0.01, None),
-            *((f"{b:.1%}", b, trust) for b in BUDGETS),
-        ):
-            fitted = Novelty.fit(pool[trusted], trusted[trusted], budget, seed, rating)
-            assert fitted
-            flags[title] = fitted.flag(rows, passed, new[:, column])
-        parts = {"found": slice(len(attacks)), "false alarms": slice(len(attacks), None)}
-        results.append(
-            {
-                f"{part}, {how}": (flag | ~passed)[at].mean()
-                for part, at in parts.items()
-                for how, flag in flags.items()
-            }
-        )
-    return dict(pd.DataFrame(results).mean())
-
-
 def scale(count: int) -> None:
     """Time the command on a table of distinct rows: from a cold start, then with labels."""
     table = data.kdd(data.KDD_FILES["NSL-KDD"][0]).sample(count, replace=True, random_state=0)
@@ -169,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["labels", "novelty", "scale"])
+    parser.add_argument("part", choices=["labels", "scale"])
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--only", action="append", choices=TABLES)
     parser.add_argument("--rows", type=int, default=1_000_000, help="for scale")
@@ -177,9 +131,8 @@ def main() -> None:
     if args.part == "scale":
         scale(args.rows)
         return
-    measure, names = (labels, TABLES) if args.part == "labels" else (novelty, FAMILIES)
-    for name in args.only or names:
-        runs = pd.DataFrame([measure(name, FIRST_SEED + run) for run in range(args.runs)])
+    for name in args.only or TABLES:
+        runs = pd.DataFrame([labels(name, FIRST_SEED + run) for run in range(args.runs)])
         print(f"{name}, in %", (100 * runs.mean()).round(2).to_string(), "", sep="\n", flush=True)
 
 

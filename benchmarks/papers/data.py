@@ -25,7 +25,7 @@ def path_of(name: str) -> Path:
 
 
 def uci(name: str) -> pd.DataFrame:
-    if name in ("iris", "breast-cancer"):
+    if name in ("iris", "breast-cancer", "wine", "digits"):
         bundled = getattr(datasets, f"load_{name.replace('-', '_')}")(as_frame=True)
         return bundled.data.assign(label=bundled.target_names[bundled.target])
     files = {"adult": ["adult.data.gz", "adult.test.gz"], "balance": ["balance-scale.data"]}
