@@ -1,73 +1,16 @@
-"""Opening users' files, and writing ours so that a failure loses nothing."""
+"""Writing files so that a failure loses nothing."""
 
 import errno
-import io
 import os
 import secrets
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, cast
 
 from sentinel.errors import SentinelError
 
 STDIN = Path("-")
-MAX_EXPANSION, EXPANSION_GRACE = 500, 256 << 20
-# The standard library's readers, unlike faster ones, give all the data before a cut in the stream.
-COMPRESSIONS = {
-    ".gz": ("gzip", b"\x1f\x8b"),
-    ".bz2": ("bz2", b"BZh"),
-    ".xz": ("lzma", b"\xfd7zXZ"),
-    ".zst": ("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", b"\x28\xb5\x2f\xfd"),
-}
-
-
-@contextmanager
-def open_input(path: Path) -> Iterator[BinaryIO]:
-    """The bytes of a file or of standard input, decompressed if its magic number says so."""
-    if path == STDIN and sys.stdin is None:
-        raise SentinelError("Standard input is closed. Pipe something in, or name a file.")
-    try:
-        raw = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else path.open("rb")
-    except OSError as error:
-        raise SentinelError(f"Cannot read {path}: {error.strerror}.") from error
-    with raw:
-        start = raw.peek(6)
-        module = next((module for module, magic in COMPRESSIONS.values() if start.startswith(magic)), None)
-        if not module:
-            yield raw
-            return
-        source = _Metered(raw)
-        with import_module(module).open(source, "rb") as stream:
-            yield cast(BinaryIO, io.BufferedReader(_Metered(stream, source)))
-
-
-class _Metered(io.RawIOBase):
-    """Counts the bytes read, and stops a stream that outgrows its compressed `source` without end."""
-
-    def __init__(self, stream: Any, source: "_Metered | None" = None) -> None:
-        self.total, self._stream, self._source = 0, stream, source
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = int(self._stream.readinto1(buffer))
-        self.total += count
-        if self._source and self.total > EXPANSION_GRACE + MAX_EXPANSION * self._source.total:
-            raise OSError(
-                f"it expands to over {MAX_EXPANSION} times its size. Decompress it first, if you trust it"
-            )
-        return count
-
-
-def open_output(path: Path) -> BinaryIO:
-    """A file to write bytes to, compressed if its name says so."""
-    module, _ = COMPRESSIONS.get(path.suffix.lower(), ("io", b""))
-    return cast(BinaryIO, import_module(module).open(path, "wb"))
 
 
 @contextmanager

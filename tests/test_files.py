@@ -6,7 +6,7 @@ import pytest
 
 from sentinel import SentinelError
 from sentinel.capture.sources import read_captures
-from sentinel.files import STDIN, atomic_output, open_input, refuse_overwrite
+from sentinel.files import atomic_output, refuse_overwrite
 from sentinel.tables.write import row_writer
 
 
@@ -25,12 +25,6 @@ def test_a_full_device_is_reported_by_name():
         atomic_output(Path("/dev/full")) as path,
     ):
         path.write_text("row")
-
-
-def test_a_closed_standard_input_is_a_message(monkeypatch):
-    monkeypatch.setattr("sys.stdin", None)
-    with pytest.raises(SentinelError, match="closed"), open_input(STDIN):
-        pass
 
 
 def test_a_link_to_itself_is_a_message():

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from sentinel.compression import open_input
 from sentinel.errors import SentinelError
-from sentinel.files import STDIN, open_input
+from sentinel.files import STDIN
 
 PCAPNG = b"\n\r\r\n"
 PCAP = {

@@ -13,8 +13,9 @@ from sentinel.capture.frames import Frames
 from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
 from sentinel.capture.pcap import read_pcap
 from sentinel.capture.pcapng import read_pcapng
+from sentinel.compression import open_input
 from sentinel.errors import SentinelError
-from sentinel.files import STDIN, open_input, real
+from sentinel.files import STDIN, real
 from sentinel.kernels import Array
 from sentinel.text import counted
 

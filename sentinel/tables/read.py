@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from sentinel.compression import open_input
 from sentinel.errors import SentinelError
-from sentinel.files import open_input
 from sentinel.tables import dialects
 from sentinel.tables.delimited import read_delimited
 from sentinel.tables.names import key, label_column
