@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,12 +15,11 @@ from sentinel.capture.sources import read_captures
 from sentinel.connections.rows import with_community_id
 from sentinel.contracts import Detector, Extractor
 from sentinel.extraction import Extraction, connection_extractors
-from sentinel.findings import Incident
 from sentinel.host import Host
 from sentinel.intake import start_tracking
 from sentinel.kernels import SEED
 from sentinel.response.evidence import Examiner
-from sentinel.response.incidents import Incidents, Witness
+from sentinel.response.incidents import Incidents, Listener, Witness
 
 if TYPE_CHECKING:
     from sentinel.learning.model import Model
@@ -32,16 +31,6 @@ class Batch:
     clock: float
     """Packet time. Every row before it has been given."""
     steady_clock: int
-
-
-class Responder(Protocol):
-    def respond(self, incident: Incident) -> None:
-        """Called at every stage. "Ongoing" comes at most once a second, while there is new evidence."""
-
-    def advance(self, now: float) -> None: ...
-
-    def quiet_until(self, node: str) -> float:
-        """The node's connections that began before this time are no evidence."""
 
 
 def featurize(
@@ -77,20 +66,20 @@ def snapshots(
 
 
 class Judge:
-    """Scores rows, and tells the responder of the incidents that they make. `model` may be replaced."""
+    """Scores rows, and tells the listener of the incidents that they make. `model` may be replaced."""
 
     def __init__(
         self,
         host: Host,
         model: Model,
-        responder: Responder,
+        listener: Listener,
         counts: Counter[str],
         witness: Witness | None = None,
     ) -> None:
         self.model = model
-        self._responder = responder
+        self._listener = listener
         self._examiner = Examiner(host, counts, host.create_all(Detector))
-        self._incidents = Incidents(host, responder, counts, self._explain, witness)
+        self._incidents = Incidents(host, listener, counts, self._explain, witness)
         self._clock = 0.0
 
     def judge(self, batch: Batch) -> pd.DataFrame:
@@ -98,7 +87,7 @@ class Judge:
         rows = self._examiner.score(batch.rows, self.model)
         self._incidents.add(self._examiner.evidence(rows, self.model), batch.steady_clock)
         self._clock = batch.clock
-        self._responder.advance(batch.clock)
+        self._listener.advance(batch.clock)
         return rows
 
     def finish(self) -> None:

@@ -1,19 +1,24 @@
-"""What an analysis finds."""
+"""What an analysis finds, and what gathers it."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sentinel.findings import Incident, Verdict
 from sentinel.response.dispatch import Notifications
+from sentinel.response.incidents import Listener
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from sentinel.host import Host
+    from sentinel.learning.model import Model
     from sentinel.telemetry.rehearsal import Timeline
 
+Sink = Callable[["pd.DataFrame"], None]
 Scores = tuple[Counter[str], int]
 """The rows in each class, and those that are novel."""
 
@@ -38,13 +43,12 @@ def count_scores(rows: pd.DataFrame) -> Scores:
     scores = rows[["predicted", "novel"]]
     if "sender_key" in rows:
         scores = scores[rows["event"] == "end"]
-    return Counter({str(k): n for k, n in scores["predicted"].value_counts().items()}), int(
-        scores["novel"].sum()
-    )
+    predicted = Counter({str(label): n for label, n in scores["predicted"].value_counts().items()})
+    return predicted, int(scores["novel"].sum())
 
 
-class Collector:
-    """A responder that only tells the notifiers, and keeps each incident as it ended."""
+class Collector(Listener):
+    """Only tells the notifiers, and keeps each incident as it ended."""
 
     def __init__(self, analysis: Analysis, notifications: Notifications) -> None:
         self._analysis, self._notifications = analysis, notifications
@@ -54,8 +58,14 @@ class Collector:
         if incident.stage == "ended":
             self._analysis.incidents.append(incident)
 
-    def advance(self, now: float) -> None:
-        pass
 
-    def quiet_until(self, node: str) -> float:
-        return 0.0
+@dataclass(frozen=True)
+class Run:
+    """One analysis under way."""
+
+    host: Host
+    model: Model
+    analysis: Analysis
+    collector: Collector
+    records: Sink | None
+    watcher: Sink | None

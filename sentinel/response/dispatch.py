@@ -22,9 +22,8 @@ class _Courier(threading.Thread):
     def __init__(self, notifier: Notifier) -> None:
         super().__init__(name=notifier.name, daemon=True)
         self.notifier = notifier
-        self.inbox: queue.Queue[Incident | Decision | None] = queue.Queue(
-            BACKLOG + 1
-        )  # with room for the None that ends it
+        # With room for the None that ends it
+        self.inbox: queue.Queue[Incident | Decision | None] = queue.Queue(BACKLOG + 1)
         self.failures = Failures(f'The action "{notifier.name}"')
         self.given = self.handled = 0
 

@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ipaddress import IPv6Address, IPv6Network
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import pandas as pd
 
@@ -21,9 +21,6 @@ from sentinel.response.evidence import NOVEL
 from sentinel.response.grouping import Group, Stretch
 from sentinel.response.network import direction
 from sentinel.response.tally import Tally
-
-if TYPE_CHECKING:
-    from sentinel.pipeline import Responder
 
 MAX_TALLIES = 50_000
 MAX_MEMBERS = 2_000_000
@@ -40,18 +37,32 @@ Key = tuple[str, bool, int]
 Stage = Literal["opened", "escalated", "ongoing", "ended"]
 
 
+class Listener:
+    """Is told of incidents and of time. By itself it does nothing."""
+
+    def respond(self, incident: Incident) -> None:
+        """Called at every stage. "Ongoing" comes at most once a second, while there is new evidence."""
+
+    def advance(self, now: float) -> None:
+        """Called after every batch."""
+
+    def quiet_until(self, node: str) -> float:
+        """The node's connections that began before this time are no evidence."""
+        return 0.0
+
+
 class Incidents:
     def __init__(
         self,
         host: Host,
-        responder: Responder,
+        listener: Listener,
         counts: Counter[str],
         explain: Explain,
         witness: Witness | None = None,
     ) -> None:
         self._rules, self._network = host.settings.incidents, host.settings.network
         self._context = [column.name for column in declared_columns(host) if column.role == "context"]
-        self._responder, self._counts, self._drivers = responder, counts, explain
+        self._listener, self._counts, self._drivers = listener, counts, explain
         self._tallies: OrderedDict[Key, Tally] = OrderedDict()  # the longest untouched first
         self._pending: list[pd.DataFrame] = []
         self._members = 0
@@ -81,7 +92,7 @@ class Incidents:
             tally = self._tallies.get(key) or _new_tally(stretch, group, crowd=key[1])
             rows = group.rows
             if tally.node:
-                quiet = max(map(self._responder.quiet_until, (tally.node, tally.sender)))
+                quiet = max(map(self._listener.quiet_until, (tally.node, tally.sender)))
                 rows = rows[stretch.ts[rows] >= quiet]
             if len(rows):
                 self._keep(key, tally)
@@ -189,7 +200,7 @@ class Incidents:
             reasons=(tally.summary(), *tally.details),
             context=tally.context,
         )
-        self._responder.respond(incident)
+        self._listener.respond(incident)
 
 
 def _new_tally(stretch: Stretch, group: Group, crowd: bool) -> Tally:

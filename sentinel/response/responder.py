@@ -11,6 +11,7 @@ from sentinel.findings import Block, Incident, Status, Verdict
 from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
 from sentinel.response.guards import Guards
+from sentinel.response.incidents import Listener
 from sentinel.response.nodes import Kind, Node, kind_of, node_name
 from sentinel.response.policy import Policy
 from sentinel.response.store import Store
@@ -33,7 +34,7 @@ def title(incident: Incident) -> str:
     return incident.verdict if same else f"{incident.verdict} {incident.label}"
 
 
-class Responder:
+class Responder(Listener):
     """Responds for one kind of node. Times are packet time.
 
     `enforce` is given the whole set of blocks at the first `advance` and after each change. Without it

@@ -8,17 +8,15 @@ import numpy as np
 
 from sentinel.capture.frames import FRAME, Frames
 from sentinel.contracts import Extractor
-from sentinel.findings import Incident
 from sentinel.host import Host
 from sentinel.learning.model import Model
 from sentinel.pipeline import Batch, Judge, featurize
+from sentinel.response.incidents import Listener
 
 PORTS = 64
 
 
 class Rehearsal:
-    """It is its own responder, which does nothing."""
-
     def __init__(self, host: Host, kinds: list[type[Extractor]]) -> None:
         self._host, self._kinds = host, kinds
 
@@ -27,19 +25,10 @@ class Rehearsal:
         return list(featurize(_scan(), self._host, Counter(), essential=(), kinds=self._kinds))
 
     def __call__(self, model: Model) -> None:
-        judge = Judge(self._host, model, self, Counter())
+        judge = Judge(self._host, model, Listener(), Counter())
         for batch in self._batches:
             judge.judge(batch)
         judge.finish()
-
-    def respond(self, incident: Incident) -> None:
-        pass
-
-    def advance(self, now: float) -> None:
-        pass
-
-    def quiet_until(self, node: str) -> float:
-        return 0.0
 
 
 def _scan() -> list[Frames]:

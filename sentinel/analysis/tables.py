@@ -1,0 +1,69 @@
+"""Judging tables: any rows get scores, flows make incidents, and telemetry a timeline of nodes."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from sentinel.analysis.flows import as_connections
+from sentinel.analysis.result import Run, Scores, count_scores
+from sentinel.connections.layout import SECOND
+from sentinel.errors import SentinelError
+from sentinel.extraction import SCORES
+from sentinel.response.evidence import Examiner
+from sentinel.response.incidents import Incidents
+from sentinel.tables.names import find
+from sentinel.tables.options import TableOptions
+from sentinel.tables.read import read_table
+from sentinel.tables.sources import with_extracted
+from sentinel.telemetry import is_telemetry
+
+log = logging.getLogger(__name__)
+
+
+def judge_tables(run: Run, paths: list[Path], options: TableOptions, by_default: bool) -> Iterator[Scores]:
+    """`by_default` says that the model is the starter, which the user did not choose."""
+    scored, telemetry = [], True
+    for path in paths:  # one by one, since each may spell its columns in its own way
+        table, extractor = with_extracted(read_table(path, options), run.host)
+        if by_default and not all(find(table.columns, name) for name in run.model.features):
+            raise SentinelError(
+                f"The starter model judges captures and sentinel's own rows, and {path} is neither. "
+                "Make a model with `sentinel train`, and give it with --model."
+            )
+        scored.append(table.assign(**run.model.predict(table)))
+        telemetry &= is_telemetry(extractor)
+    rows = pd.concat(scored, ignore_index=True)
+    if run.records:
+        run.records(rows)
+    if telemetry:
+        from sentinel.telemetry.rehearsal import judge_telemetry
+
+        run.analysis.timeline = judge_telemetry(scored, run.model, run.host, tell=run.collector.respond)
+    else:
+        _flow_incidents(run, rows)
+    yield count_scores(rows)
+
+
+def _flow_incidents(run: Run, table: pd.DataFrame) -> None:
+    try:
+        rows = as_connections(table)
+    except SentinelError as error:
+        log.warning("The rows are scored, but make no incidents: %s", error)
+        return
+    if rows is None:
+        log.info("Without source, destination and time columns, the rows are scored but make no incidents.")
+        return
+    rows = rows.assign(**{name: table[name].array.take(rows["slot"]) for name in SCORES})
+    if run.watcher:
+        run.watcher(rows.assign(event="end"))
+    host, model, counts = run.host, run.model, run.analysis.counts
+    incidents = Incidents(
+        host,
+        run.collector,
+        counts,
+        lambda some, label: model.explain(table.take(some["slot"].tolist()), label),
+    )
+    incidents.add(Examiner(host, counts, []).evidence(rows, model), int(rows["clock"].iloc[-1]) + SECOND)
+    incidents.finish(float(rows["time"].iloc[-1]))
