@@ -57,9 +57,16 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def _spare_imports(phase: str, details: object) -> None:
+    """The first collection finds nothing to walk through."""
+    gc.freeze()
+    gc.callbacks.remove(_spare_imports)
+
+
 def main() -> None:
     # Imports make a great many objects that never die, and collecting among them is wasted time.
     gc.set_threshold(200_000)
+    gc.callbacks.append(_spare_imports)
     atexit.register(gc.freeze)
     # Between kernels the capture thread needs the GIL for a moment, and must not queue 5 ms for it.
     sys.setswitchinterval(0.0002)

@@ -79,9 +79,14 @@ class _Tracker:
         progress["rows"] = progress["chunks"] = progress["bytes"] = 0
         payload = Payload(rows, _copy(self._streams.chunks[:chunks]), self._streams.bytes[:size].copy())
         clock = int(progress["clock"])
-        return Tracked(
-            _copy(self._tables.rows[:rows]), payload, (clock - int(progress["skew"])) / c.SECOND, clock
-        )
+        return Tracked(self._take_rows(rows), payload, (clock - int(progress["skew"])) / c.SECOND, clock)
+
+    def _take_rows(self, count: int) -> Array:
+        rows = self._tables.rows
+        if count < len(rows):
+            return _copy(rows[:count])
+        self._tables = self._tables._replace(rows=np.empty_like(rows))
+        return rows
 
 
 def _copy(records: Array) -> Array:
