@@ -32,6 +32,12 @@ class Plugin:
     disabled: bool = False
     error: str | None = None
 
+    @property
+    def state(self) -> str:
+        if self.error:
+            return f"failed: {self.error}"
+        return "disabled" if self.disabled else "loaded"
+
 
 def load_plugins(disabled: Iterable[str] = (), extra: Mapping[str, object] | None = None) -> list[Plugin]:
     """Load every `sentinel` entry point, then `extra`. A failure is recorded, never raised."""

@@ -3,22 +3,11 @@
 from sentinel.kernels import Record, helper
 
 READ = (
-    *(
-        "event",
-        "connection",
-        "slot",
-        "clock",
-        "start_clock",
-        "elapsed",
-        "trust",
-        "protocol",
-        "sender_key",
-        "receiver_key",
-    ),
-    *("src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port", "reversed", "broadcast"),
-    *("orig_bytes", "resp_bytes", "orig_packets", "resp_packets", "opening", "orig_flags", "resp_flags"),
-    *("turns", "zero_window", "unreachable", "solicited"),
-)
+    "event", "connection", "slot", "clock", "start_clock", "elapsed", "trust", "protocol",
+    "sender_key", "receiver_key", "src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port",
+    "reversed", "broadcast", "orig_bytes", "resp_bytes", "orig_packets", "resp_packets",
+    "opening", "orig_flags", "resp_flags", "turns", "zero_window", "unreachable", "solicited",
+)  # fmt: skip
 START, UPDATE, END = range(3)
 ICMP, TCP, UDP = 1, 6, 17
 FIN, SYN, RST, ACK = 1, 2, 4, 16

@@ -135,9 +135,8 @@ def _read_chunk(
             session.length[side] = 0
         elif byte in (8, 127) and protocol == SHELL:
             session.length[side] = max(0, session.length[side] - 1)
-        elif (
-            byte < 32 and byte != 9 and protocol != SHELL
-        ):  # not text: TLS has begun, or it is another protocol
+        elif byte < 32 and byte != 9 and protocol != SHELL:
+            # Not text: TLS has begun, or it is another protocol.
             session.mode[side] = DONE
         elif byte >= 32 and session.length[side] < LINE:
             session.length[side] += 1

@@ -20,7 +20,6 @@ from sentinel.learning.dataset import Dataset
 from sentinel.learning.explanation import Driver
 from sentinel.learning.model import Model
 from sentinel.learning.preparation import Preparation
-from sentinel.learning.training import require_classes
 from sentinel.learning.usual import typical
 from sentinel.starter import MODEL
 from sentinel.tables.names import find
@@ -89,8 +88,6 @@ class Questions:
 
     def choose(self, count: int) -> list[Question]:
         classes, y = encode(self._labels)
-        if len(classes) > 1:
-            require_classes(classes, self._data)
         trusted = np.array([*(self._verdict(name) == Verdict.TRUSTED for name in classes), False])[y]
         alarms = self._alarms.open(self._asked | (y >= 0), trusted, self._units) if self._alarms else []
         choices = self._chooser.choose(y, self._asked, count, alarms)

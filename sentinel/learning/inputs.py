@@ -199,9 +199,8 @@ def _apply(
         asked = np.array([*(line.single for line in matcher.lines), False])[lines]
     if options.kdd_classes:
         codes, values = pd.factorize(labels)
-        labels[:] = np.array([*(KDD_CLASS.get(value_key(name), name) for name in values), None], object)[
-            codes
-        ]
+        families = [KDD_CLASS.get(value_key(name), name) for name in values]
+        labels[:] = np.array([*families, None], object)[codes]
     return lines, asked
 
 

@@ -91,9 +91,8 @@ def _histogram(model: Any, x: Array) -> tuple[list[_Tree], Array]:
 
 def _xgboost(model: Any, x: Array) -> tuple[list[_Tree], Array]:
     trees = []
-    for tree in json.loads(model.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"][
-        "trees"
-    ]:
+    booster = json.loads(model.get_booster().save_raw("json"))["learner"]["gradient_booster"]
+    for tree in booster["model"]["trees"]:
         left, right, columns = (
             np.array(tree[name]) for name in ("left_children", "right_children", "split_indices")
         )

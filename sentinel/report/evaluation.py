@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score, roc_curve
+from sklearn.metrics import precision_recall_curve, roc_curve
 
 from sentinel.kernels import Array
 from sentinel.learning.evaluation import Scored
-from sentinel.learning.metrics import HEADLINES
+from sentinel.learning.metrics import HEADLINES, average_precision, roc_area
 from sentinel.report.page import write_page
 from sentinel.report.plots import curves
 
@@ -62,6 +62,6 @@ def _plots(members: Array, scores: Mapping[str, Array]) -> dict[str, Any]:
     return {
         "roc": curves(roc),
         "precision": curves(precision),
-        "auc": roc_auc_score(members, scores["model"]),
-        "ap": average_precision_score(members, scores["model"]),
+        "auc": roc_area(members, scores["model"]),
+        "ap": average_precision(members, scores["model"]),
     }

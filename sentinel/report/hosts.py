@@ -46,9 +46,8 @@ def host_views(
             views[incident.src_ip].accused.append(incident)
         if incident.dst_ip:
             views[incident.dst_ip].targeted.append(incident)
-    for row in both.assign(sent=[True] * len(sent) + [False] * len(received))[
-        both["host"].isin(addresses)
-    ].to_dict("records"):
+    both["sent"] = [True] * len(sent) + [False] * len(received)
+    for row in both[both["host"].isin(addresses)].to_dict("records"):
         view, count = views[row["host"]], row["connections"]
         view.sent += count * row["sent"]
         view.received += count * (not row["sent"])

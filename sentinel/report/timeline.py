@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _STEPS = (1, 2, 5, 10, 30, *(n * MINUTE for n in (1, 2, 5, 10, 30)), *(n * HOUR for n in (1, 2, 6, 12)))
+_TICK_FORMS = {DAY: "%Y-%m-%d", 6 * HOUR: "%b %d %H:%M", MINUTE: "%H:%M", 0: "%H:%M:%S"}
 _BARS, _TICKS = 160, 5
 NODES, PERIODS = 200, 200
 
@@ -67,15 +68,7 @@ def traffic_layout(
             counts = np.bincount((part["moment"] - start) // step, part["connections"], count).astype(int)
             charts.append(Chart(title, counts.tolist(), bars(counts, title.lower())))
     every = _round_step(count * step / _TICKS, 1)
-    form = (
-        "%Y-%m-%d"
-        if every >= DAY
-        else "%b %d %H:%M"
-        if every >= 6 * HOUR
-        else "%H:%M"
-        if every >= MINUTE
-        else "%H:%M:%S"
-    )
+    form = next(form for least, form in _TICK_FORMS.items() if every >= least)
     times = range(-(-start // every) * every, start + count * step, every)
     return Layout(
         dict(lanes), [((at - start) * scale, moment(at, form)) for at in times], charts, start, step

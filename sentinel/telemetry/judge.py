@@ -83,9 +83,8 @@ class NodeJudge:
     def __init__(self, host: Host, model: Model, responder: Responder) -> None:
         self.model = model
         self._rules, self._responder = host.settings.incidents, responder
-        self._context = {c.name for kind in layouts(host) for c in kind.columns if c.role == "context"} - {
-            "node"
-        }
+        columns = (column for kind in layouts(host) for column in kind.columns)
+        self._context = {column.name for column in columns if column.role == "context"} - {"node"}
         self._nodes: dict[str, _History] = {}
         self._open: dict[str, tuple[Incident, int]] = {}
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from sentinel.cli.learning_options import AsJson, LabelsPath, Seed, Verdicts, figure, learner_settings, pairs
+from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, figure, learner_settings, pairs
 from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
 from sentinel.errors import SentinelError

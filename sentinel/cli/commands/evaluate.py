@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sentinel.cli.learning_options import AsJson, LabelsPath, figure
+from sentinel.cli.options import AsJson, LabelsPath, figure
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
 from sentinel.files import atomic_output, refuse_overwrite

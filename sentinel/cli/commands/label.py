@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel.cli.learning_options import Seed
+from sentinel.cli.options import Seed
 from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, progress, say
 from sentinel.errors import SentinelError

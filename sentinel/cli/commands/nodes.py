@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sentinel.cli.durations import duration
+from sentinel.cli.options import AsJson
 from sentinel.cli.terminal import console, print_json, say, table
 from sentinel.findings import Status
 from sentinel.response.nodes import kind_of, node_name, overlap
@@ -28,14 +29,13 @@ app.add_typer(nodes, name="nodes")
 
 Name = Annotated[str, typer.Argument(metavar="NODE", help="An address, a range, or obs:NAME.")]
 Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TIMES = "time", "since", "expires_at"
 
 
 @nodes.command("list")
 def list_nodes(
     everything: Annotated[bool, typer.Option("--all", help="Include nodes that are trusted again.")] = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the nodes that are suspicious, waiting, blocked or allowed."""
     from sentinel.response.policy import Policy
@@ -62,7 +62,7 @@ def list_nodes(
 def history(
     node: Annotated[str | None, typer.Argument(help="Only this node or range.")] = None,
     last: Annotated[int, typer.Option(min=1, help="How many entries.")] = 50,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show the audit trail: each change of status, who made it and why."""
     name = node and node_name(node)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from sentinel.cli.options import AsJson
 from sentinel.cli.terminal import console, print_json, say, table
 
 app = typer.Typer()
@@ -13,9 +14,7 @@ app.add_typer(plugins, name="plugins")
 
 
 @plugins.callback(invoke_without_command=True)
-def list_plugins(
-    context: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
+def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
     """List the plugins that are loaded and those that failed."""
     if context.invoked_subcommand:
         return
@@ -26,11 +25,7 @@ def list_plugins(
         {
             "plugin": plugin.name,
             "from": plugin.distribution,
-            "state": f"failed: {plugin.error}"
-            if plugin.error
-            else "disabled"
-            if plugin.disabled
-            else "loaded",
+            "state": plugin.state,
             "brings": (
                 *(
                     f"{kind.__name__.lower()} {component.name}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel.cli.learning_options import AsJson, LabelsPath, Seed, Verdicts, learner_settings, pairs
+from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, learner_settings, pairs
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
 from sentinel.files import atomic_output, refuse_overwrite

@@ -1,4 +1,4 @@
-"""The options that `train`, `evaluate` and `compare` share."""
+"""The options that several commands share."""
 
 import json
 from pathlib import Path
