@@ -21,7 +21,7 @@ from sentinel.tables.values import value_key
 from sentinel_learners.auto_classifier import AutoClassifier
 
 FOLDS, POOL = 3, 30_000
-BUDGETS = 0.0025, 0.01, 0.02, 0.05
+BUDGETS = 0.005, 0.01, 0.02, 0.05
 
 
 def kdd(name, file=0):
@@ -53,9 +53,9 @@ def flags(pool, rows, labels, seed):
     trusted = np.where(known < 0, model.predict(x), known) == normal
     trust = np.where(known < 0, model.predict_proba(x)[:, column], np.nan)
     passed, new_trust = model.predict(new) == normal, model.predict_proba(new)[:, column]
-    forest = IsolationForest(max_samples=min(2048, trusted.sum()), contamination=0.01, random_state=seed)
-    found = {"classifier alone": ~passed, "isolation forest, 1%": forest.fit(x[trusted]).predict(new) < 0}
-    tests = {"1%, without doubt": (0.01, None)} | {f"{budget:.2%}": (budget, trust) for budget in BUDGETS}
+    forest = IsolationForest(max_samples=min(2048, trusted.sum()), contamination=0.02, random_state=seed)
+    found = {"classifier alone": ~passed, "isolation forest, 2%": forest.fit(x[trusted]).predict(new) < 0}
+    tests = {"2%, without doubt": (0.02, None)} | {f"{budget:.2%}": (budget, trust) for budget in BUDGETS}
     for title, (budget, rating) in tests.items():
         found[title] = Novelty.fit(x, trusted, budget, seed, rating).flag(new, passed, new_trust)
     return pd.DataFrame(found).apply(lambda flag: flag | ~passed)

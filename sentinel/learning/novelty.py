@@ -13,7 +13,7 @@ import numpy as np
 
 from sentinel.kernels import Array, kernel
 
-DEFAULT_BUDGET = 0.01
+DEFAULT_BUDGET = 0.02
 FEWEST_ROWS = 60
 _CLUSTERS = 128
 _FIT_ROWS = 12_000
@@ -69,11 +69,10 @@ class _Usual:
             rows = np.flatnonzero(fold == held)
             clusters = _clusters(x, np.flatnonzero(sure & (fold != held)), rated, rng)
             strangeness[rows] = _measure(x, rows, clusters, np.full(len(rows), -np.inf))
-        if rated.sum() * budget >= 5 and rated.mean() >= 0.5:
-            trusts, limits = _limits(strangeness[rated], trust[rated], budget)
-        else:
-            trusts, limits = _limits(strangeness, np.ones(len(x)), budget)
-        return cls(*_clusters(x, np.flatnonzero(sure), rated, rng), trusts, limits)
+        # `label` asks about the odd and doubtful rows, and new traffic has its share of those. So a
+        # labelled row counts as doubted most: left out, it would make the limits far too tight.
+        trust = np.where(rated, trust, trust[rated].min(initial=1))
+        return cls(*_clusters(x, np.flatnonzero(sure), rated, rng), *_limits(strangeness, trust, budget))
 
     def unlike(self, x: Array, rows: Array, trust: Array) -> Array:
         limit = np.interp(trust[rows], self.trusts, self.limits)

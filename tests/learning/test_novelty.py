@@ -35,6 +35,13 @@ def test_new_usual_traffic_is_flagged_at_about_the_budget(budget, rated):
     assert 0.4 * budget < flagged(novelty, traffic(20_000, 1), trust=trust[6000:]).mean() < 1.3 * budget
 
 
+def test_the_budget_holds_when_the_labels_went_to_the_doubtful_rows():
+    trust = np.random.default_rng(0).beta(9, 1, 26_000)
+    unlabelled = np.where(trust[:6000] > np.quantile(trust, 0.1), trust[:6000], np.nan)
+    novelty = fitted(traffic(6000, 0), 0.02, trust=unlabelled)
+    assert 0.01 < flagged(novelty, traffic(20_000, 1), trust=trust[6000:]).mean() < 0.026
+
+
 def test_a_new_mix_of_usual_values_is_novel_however_sure_the_model_is(novelty):
     assert flagged(novelty, np.array([[0, 6, 0, 6, 0, 0], [0, 0, 0, 0, 0, 1]])).all()
 
