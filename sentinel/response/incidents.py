@@ -27,6 +27,8 @@ MAX_MEMBERS = 2_000_000
 """Distinct sources, targets and ports remembered, among all tallies. Past it those counts stop rising."""
 CROWD_MEMORY = 10
 """Seconds for which a flood's stragglers still count to it."""
+FLOOD_PACKETS = 100
+"""The fewest with which one connection can be a flood by itself."""
 EXPLAINED_ROWS = 16
 
 Explain = Callable[[pd.DataFrame, str], Sequence[object]]
@@ -135,6 +137,8 @@ class Incidents:
             self._members += len(members) - before
         verdict, before_now = tally.judge(self._rules), tally.verdict
         certain = (stretch.confidence[rows] >= self._rules.certainty) & (stretch.share[rows] == 1)
+        if "flood" in tally.label.lower():  # a lone ping to a busy target looks like one of its crowd
+            certain &= stretch.packets[rows] >= FLOOD_PACKETS
         if not verdict and (before_now or (tally.node and tally.label != NOVEL and certain.any())):
             verdict = Verdict.SUSPICIOUS
         if not verdict:

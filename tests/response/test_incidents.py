@@ -117,6 +117,17 @@ def test_a_flood_from_many_sources_is_one_incident_on_its_target_and_accuses_nob
     assert (end.node, end.src_ip, end.dst_ip, end.dst_port, end.sources) == (None, None, B, 80, 500)
 
 
+@pytest.mark.parametrize(
+    ("label", "pings", "opened"), [("flood", 1, 0), ("flood", 300, 1), ("exploit", 1, 1)]
+)
+def test_one_certain_connection_opens_an_incident_but_one_packet_is_no_flood(label, pings, opened):
+    capture = Capture()
+    ping = capture.ping(CLIENT, B)
+    for _ in range(pings):
+        ping.send()
+    assert len(judged(capture, RuleModel(label, "ts > 0", confidence=1.0)).at("opened")) == opened
+
+
 def test_a_client_beside_a_single_flooder_is_not_accused_even_when_its_syns_fail():
     capture = visits(flood(Capture(), [A]))
     for i in range(20):
