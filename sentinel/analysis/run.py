@@ -44,7 +44,7 @@ def analyze(
     """
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else list(map(Path, inputs))
     host = host or Host()
-    kinds = {is_capture(path) for path in paths}
+    kinds = {is_capture(path, or_unreadable=bool(cluster)) for path in paths}
     if len(kinds) != 1:
         raise SentinelError("Give captures or tables to analyze, and not both at once.")
     captured = kinds.pop()

@@ -23,7 +23,7 @@ class Buffer:
         self.at = self.end = 0
         self._stream, self._warn = stream, warn
         self._dropped = 0
-        self._cut = False
+        self.cut = False
 
     def need(self, size: int) -> bool:
         """Make `size` bytes available. False if the stream ends first."""
@@ -51,11 +51,11 @@ class Buffer:
             if self.data[self.at : self.end].any():
                 raise error
             self.at = self.end
-        self._cut = True
+        self.cut = True
 
     def finish(self) -> None:
         """Say so if the capture stops in the middle of a record."""
-        if self._cut or self.at < self.end:
+        if self.cut or self.at < self.end:
             self._warn(f"{self.name} is cut short. The whole packets before the cut were read.")
 
     def damaged(self, cause: str) -> SentinelError:
@@ -65,13 +65,13 @@ class Buffer:
         )
 
     def _read(self) -> int:
-        if self._cut:
+        if self.cut:
             return 0
         try:
             # One read at a time, so that what came before a cut in a compressed stream is kept.
             return int(self._stream.readinto1(self.data[self.end :].data))  # type: ignore[attr-defined]
         except EOFError:
-            self._cut = True
+            self.cut = True
             return 0
         except Exception as error:  # each decompressor has its own kind
             raise SentinelError(f"Cannot read {self.name}: {error}") from error

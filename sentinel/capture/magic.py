@@ -15,17 +15,21 @@ PCAP = {
 """Byte order, nanoseconds in a tick and size of a record's header, by magic number."""
 
 
-def is_capture(path: Path) -> bool:
+def is_capture(path: Path, or_unreadable: bool = False) -> bool:
     """Whether the path holds packets. A pipe cannot be read twice, so it is taken to."""
     if path.is_dir():
-        return any(map(is_capture, files_in(path)))
+        return any(is_capture(file, or_unreadable) for file in files_in(path))
     if is_pipe(path):
         return True
-    with open_input(path) as stream:
-        try:
+    try:
+        with open_input(path) as stream:
             magic = stream.read(4)
-        except Exception as error:  # each decompressor has its own kind
-            raise SentinelError(f"Cannot read {path}: {error}") from error
+    except Exception as error:  # each decompressor has its own kind
+        if or_unreadable:
+            return True
+        if isinstance(error, SentinelError):
+            raise
+        raise SentinelError(f"Cannot read {path}: {error}") from error
     return magic in PCAP or magic == PCAPNG
 
 

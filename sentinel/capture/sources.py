@@ -36,7 +36,8 @@ def read_capture(path: Path, chunk: int = CHUNK, warn: Warn = log.warning) -> Ge
         elif buffer.peek(4) == PCAPNG:
             yield from read_pcapng(buffer)
         else:
-            cause = "is not a pcap or pcapng capture" if buffer.end else "is empty"
+            nothing = "is cut short before its first packet" if buffer.cut else "is empty"
+            cause = "is not a pcap or pcapng capture" if buffer.end else nothing
             raise SentinelError(f"{buffer.name} {cause}. Save the packets with tcpdump -w or Wireshark.")
 
 
@@ -61,14 +62,14 @@ def read_captures(paths: Iterable[Path], warn: Warn = log.warning) -> Iterator[F
         active = [cursor for cursor in active if len(cursor.times) or cursor.advance()]
 
 
-def capture_files(paths: Iterable[Path]) -> list[Path]:
+def capture_files(paths: Iterable[Path], or_unreadable: bool = False) -> list[Path]:
     """The files that are named, and the captures in the folders that are."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = [path]
         if path.is_dir():
             everything = files_in(path)
-            if not (found := [file for file in everything if is_capture(file)]):
+            if not (found := [file for file in everything if is_capture(file, or_unreadable)]):
                 raise SentinelError(f"The folder {path} holds no pcap or pcapng capture.")
             if others := len(everything) - len(found):
                 log.info("Passed over %s in %s: not pcap or pcapng.", counted(others, "file"), path)

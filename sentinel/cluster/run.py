@@ -47,7 +47,7 @@ def spread(
 
     Rows go to `folder`, which appears once every part is done. A bad file is reported and left out.
     """
-    files = capture_files(paths)
+    files = capture_files(paths, or_unreadable=True)
     if any(map(is_pipe, files)):
         raise SentinelError("Workers cannot read a pipe. Give files that every worker can open.")
     with ExitStack() as stack:
@@ -99,11 +99,14 @@ def _connect(address: str) -> Iterator[Any]:
         raise SentinelError(
             '--cluster needs Dask. In sentinel\'s folder, run: pip install ".[cluster]"'
         ) from error
+    # Dask logs each step, and even a normal close as an error. Real failures reach us as exceptions.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     local = {
         "host": "127.0.0.1",
         "threads_per_worker": 1,
-        "dashboard_address": None,
-        "silence_logs": logging.ERROR,
+        "dashboard_address": "127.0.0.1:0",  # with None it would still serve its status, on port 8787
+        "scheduler_kwargs": {"dashboard": False},
+        "silence_logs": logging.CRITICAL,
     }
     try:
         client = Client(**local) if address == "local" else Client(address, timeout=PATIENCE)

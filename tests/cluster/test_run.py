@@ -1,5 +1,6 @@
 """A real scheduler and two workers, on loopback."""
 
+import gzip
 import json
 import os
 import signal
@@ -103,6 +104,18 @@ def test_incidents_equal_one_process_on_a_local_cluster(archive, cli):
         == alone
     )
     assert pd.read_parquet("rows").predicted.value_counts().to_dict().items() >= alone["predicted"].items()
+
+
+@pytest.mark.parametrize("command", [["extract", "-o", "rows"], ["analyze"]])
+def test_a_file_that_cannot_even_be_recognised_is_left_out_and_dask_stays_quiet(cli, command):
+    Path("folder").mkdir()
+    capture = Capture()
+    capture.tcp(A, B, 80).refused()
+    Path("folder/cut.pcap.gz").write_bytes(gzip.compress(capture.write("folder/good.pcap").read_bytes())[:11])
+    said = cli(*command, "folder", "--cluster", "local").stderr
+    assert "cut.pcap.gz is cut short before its first packet" in said
+    assert "Read 2 packets, 1 connection." in said
+    assert "cheduler" not in said
 
 
 def test_what_only_the_workers_see_is_told_once(cli):
