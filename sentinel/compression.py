@@ -86,9 +86,15 @@ class _Gunzip(io.BufferedIOBase):
                 raise EOFError("the compressed data ends too early")
 
 
-def open_output(path: Path) -> BinaryIO:
+@contextmanager
+def open_output(path: Path) -> Iterator[BinaryIO]:
     """A file to write bytes to, compressed if its name says so."""
-    module, _ = COMPRESSIONS.get(path.suffix.lower(), ("io", b""))
-    # gzip's own default. Python's 9 takes many times as long.
-    options = {"compresslevel": 6} if module == GZIP else {}
-    return cast(BinaryIO, import_module(module).open(path, "wb", **options))
+    module, _ = COMPRESSIONS.get(path.suffix.lower(), (None, b""))
+    with path.open("wb") as raw:
+        if not module:
+            yield raw
+            return
+        library = import_module(module)
+        # No name in gzip's header, since the path may be a scratch one. Level 9 would take far longer.
+        with library.GzipFile("", "wb", 6, raw) if module == GZIP else library.open(raw, "wb") as file:
+            yield file

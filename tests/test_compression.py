@@ -56,6 +56,12 @@ def test_what_is_written_is_read_back(suffix):
     assert unpacked(path.read_bytes(), 1000) == (b"rows" * 100, False)
 
 
+def test_a_gzip_header_keeps_no_scratch_name():
+    with open_output(path := Path(".scratch.gz")) as file:
+        file.write(b"rows")
+    assert b"scratch" not in path.read_bytes()
+
+
 def test_a_closed_standard_input_is_a_message(monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     with pytest.raises(SentinelError, match="closed"), open_input(STDIN):

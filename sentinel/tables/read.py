@@ -87,7 +87,9 @@ def read_bytes(path: Path) -> bytes:
     except SentinelError:
         raise
     except Exception as error:  # each decompressor has errors of its own
-        raise SentinelError(f"Cannot read {path}: it is damaged or cut short ({error}).") from error
+        raise SentinelError(
+            f"Cannot read {path}: it is damaged, too large or cut short ({error})."
+        ) from error
 
 
 def decode(data: bytes, encoding: str) -> str:
