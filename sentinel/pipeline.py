@@ -18,7 +18,7 @@ from sentinel.extraction import Extraction, connection_extractors
 from sentinel.host import Host
 from sentinel.intake import start_tracking
 from sentinel.kernels import SEED
-from sentinel.response.evidence import Examiner
+from sentinel.response.evidence import NOVEL, Examiner
 from sentinel.response.incidents import Incidents, Listener, Witness
 
 if TYPE_CHECKING:
@@ -96,4 +96,4 @@ class Judge:
 
     def _explain(self, rows: pd.DataFrame, label: str) -> Sequence[object]:
         # The model may have been replaced since the rows were scored.
-        return self.model.explain(rows, label) if label in self.model.classes else ()
+        return self.model.explain(rows, label) if label in (*self.model.classes, NOVEL) else ()

@@ -11,7 +11,7 @@ import numpy as np
 from sentinel.errors import SentinelError
 from sentinel.files import atomic_output
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1 << 30
 MAX_JSON_BYTES = 1 << 25
 """Once unpacked."""

@@ -53,6 +53,8 @@ class Estimate(_Part):
 
 class Manifest(_Part):
     features: list[Feature] = Field(min_length=1, max_length=MAX_FEATURES)
+    novelty_features: list[Feature] = Field(default=[], max_length=MAX_FEATURES)
+    """More, which the novelty test sees and the classifier does not. Since format 2."""
     categories: Literal["onehot", "codes"]
     usual: dict[str, float | str | None]
     classes: list[ClassUse] = Field(min_length=2, max_length=1000)
@@ -71,12 +73,16 @@ class Manifest(_Part):
     libraries: dict[str, str] = {}
     """The versions to which a part of the model is tied."""
 
+    @property
+    def all_features(self) -> list[Feature]:
+        return [*self.features, *self.novelty_features]
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if len({use.name for use in self.classes}) < len(self.classes):
             raise ValueError("a class is listed twice")
-        if list(self.usual) != [feature.name for feature in self.features]:
+        if list(self.usual) != [feature.name for feature in self.all_features]:
             raise ValueError("the usual values are not those of the features")
-        if any(isinstance(self.usual[f.name], str) for f in self.features if f.categories is None):
+        if any(isinstance(self.usual[f.name], str) for f in self.all_features if f.categories is None):
             raise ValueError("a number's usual value is text")
         return self

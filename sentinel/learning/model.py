@@ -20,15 +20,12 @@ from sentinel.findings import Verdict
 from sentinel.host import Host
 from sentinel.kernels import Array
 from sentinel.learning import archive, opaque
-from sentinel.learning.explanation import Driver, contributions
+from sentinel.learning.explanation import Driver, drivers
 from sentinel.learning.manifest import MAX_WIDTH, Manifest
 from sentinel.learning.novelty import Novelty
 from sentinel.learning.preparation import Preparation
 from sentinel.learning.scorers import Scorer, from_plain, to_plain
 from sentinel.tables.names import quoted
-
-_EXPLAINED_ROWS = 3
-_DRIVERS = 5
 
 
 @dataclass(eq=False, repr=False)
@@ -44,10 +41,11 @@ class Model:
     def __post_init__(self) -> None:
         manifest = self.manifest
         self.preparation = Preparation(manifest.features, manifest.categories)
-        self.one_hot = Preparation(manifest.features, "onehot")
+        self.one_hot = Preparation(manifest.all_features, "onehot")
         self.classes = [use.name for use in manifest.classes]
         self.verdicts: dict[str, Verdict | None] = {use.name: use.verdict for use in manifest.classes}
-        self.features = [feature.name for feature in manifest.features]
+        self.features = [feature.name for feature in manifest.all_features]
+        """The columns that it needs: the classifier's, then those that only novelty sees."""
         self.snapshots: tuple[str, ...] = manifest.snapshots
         good = np.array([use.verdict == Verdict.TRUSTED for use in manifest.classes])
         self.trusted: Array = good if good.any() else ~good
@@ -68,13 +66,14 @@ class Model:
         """The columns `predicted`, `confidence` and `novel`, on the index of `rows`."""
         best, confidence = np.empty(len(rows), np.int16), np.empty(len(rows))
         novel = np.zeros(len(rows), bool)
-        for place, raw in self.preparation.blocks(rows):
-            x = self.preparation.matrix(raw)
+        same = not (self.preparation.categorical or self.manifest.novelty_features)
+        for place, raw in self.one_hot.blocks(rows):
+            x = self.preparation.matrix(raw[: len(self.preparation.features)])
             shares = self.scorer.predict_proba(x)
             best[place] = shares.argmax(axis=1)
             confidence[place] = shares[np.arange(len(x)), best[place]]
             if self.novelty:
-                one_hot = self.one_hot.matrix(raw) if self.preparation.categorical else x
+                one_hot = x if same else self.one_hot.matrix(raw)
                 novel[place] = self.novelty.flag(one_hot, self.trusted[best[place]], self.trust(shares))
         predicted = pd.Categorical.from_codes(best, pd.Index(self.classes), validate=False)
         return pd.DataFrame(
@@ -91,33 +90,14 @@ class Model:
     def explain(self, rows: pd.DataFrame, label: str) -> list[Driver]:
         """The features that most raised `label` on these rows, strongest first.
 
-        For a label that is not a class, such as novelty, they are those furthest from their usual values.
+        A label that is not a class stands for novelty. The features are then those that set the rows apart
+        from the nearest kind of usual traffic, beside that kind's values.
         """
-        rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), _EXPLAINED_ROWS), dtype=int))]
-        if rows.empty:
-            return []
-        usual = self._usual_row
-
-        def score(raw: Array) -> Array:
-            if label in self.classes:
-                return self.scorer.predict_proba(self.preparation.matrix(raw))[:, self.classes.index(label)]
-            away = self.one_hot.matrix(raw) - self.one_hot.matrix(usual[:, None])
-            return np.asarray(np.abs(away).sum(axis=1))
-
-        ((_, raw),) = self.preparation.blocks(rows)
-        shares = np.array([contributions(score, row, usual, self.preparation.block) for row in raw.T])
-        mean = shares.mean(axis=0)
-        columns = self.preparation.locate(rows.columns)
-        drivers = []
-        for index in np.argsort(-mean, kind="stable")[:_DRIVERS]:
-            if mean[index] > max(mean.max() / 10, 1e-6):
-                value = rows[columns[index]].iloc[[shares[:, index].argmax()]].tolist()[0]
-                name = self.features[index]
-                drivers.append(Driver(name, None if pd.isna(value) else value, self.usual[name]))
-        return drivers
+        return drivers(self, rows, label)
 
     @functools.cached_property
-    def _usual_row(self) -> Array:
+    def usual_row(self) -> Array:
+        """`usual` as the classifier's unscaled values."""
         ((_, raw),) = self.preparation.blocks(pd.DataFrame([self.usual]))
         return raw[:, 0]
 

@@ -129,6 +129,13 @@ class Novelty:
         novel[self._sides["trusted"].unlike(x, np.append(np.flatnonzero(trusted), others), trust)] = True
         return novel
 
+    def nearest(self, row: Array) -> tuple[Array, Array]:
+        """The centre of the row's nearest trusted cluster, and what each column adds to its strangeness."""
+        usual = self._sides["trusted"]
+        terms = np.square(row - usual.centres, dtype=np.float64) * usual.precisions
+        cluster = (terms.sum(axis=1) + usual.offsets).argmin()
+        return usual.centres[cluster], terms[cluster]
+
     def arrays(self) -> dict[str, Array]:
         return {
             f"{side}_{name}": array
@@ -168,7 +175,7 @@ def _clusters(x: Array, rows: Array, rated: Array, rng: np.random.Generator) -> 
     scale = np.maximum(x.std(axis=0), 0.1 * np.where(extent > 0, extent, 1))
     scaled = (x - x.mean(axis=0)) / scale
     # A random projection tells how many rows differ: k-means warns if there are too few.
-    kinds = len(np.unique((scaled * rng.random(x.shape[1])).sum(axis=1).round(2)))
+    kinds = len(np.unique((scaled * rng.uniform(1, 2, x.shape[1])).sum(axis=1).round(2)))
     means = KMeans(min(_CLUSTERS, len(x) // 10 + 1, kinds), n_init=1, max_iter=10)
     member = means.set_params(random_state=rng.integers(2**31)).fit_predict(scaled)
     names, sizes = np.unique(member, return_counts=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
@@ -55,7 +56,7 @@ class Preparation:
         categories: Literal["onehot", "codes"] = "onehot",
         categorical: Collection[str] = (),
     ) -> Preparation:
-        return cls([_describe(rows[name], name in categorical) for name in names], categories)
+        return cls(describe(rows, names, categorical), categories)
 
     @property
     def categorical(self) -> tuple[int, ...]:
@@ -79,6 +80,17 @@ class Preparation:
         x = np.zeros((raw.shape[1], self.width), np.float32)
         kernels.prepare(np.ascontiguousarray(raw), self.layout, kernels.LOGS, x)
         return x
+
+    def values(self, row: Array) -> list[float | str | None]:
+        """Each feature's value at a point of a one-hot matrix. Of categories, the likeliest."""
+        values: list[float | str | None] = []
+        for feature, part in zip(self.features, np.split(row, self.layout["at"][1:]), strict=True):
+            if feature.categories:
+                values.append(feature.categories[part.argmax()] or None)
+            else:
+                log = min(max(float(part[0]) * feature.spread + feature.mean, -700), 700)
+                values.append(round(math.copysign(math.expm1(abs(log)), log), 4))
+        return values
 
     def fingerprints(self, rows: pd.DataFrame) -> Array:
         """Equal for rows whose features are equal. Model files store them, so this must never change."""
@@ -107,6 +119,10 @@ class Preparation:
         known = self._codes[index]
         codes, values = _distinct(column)
         return np.array([known.get(value, len(known)) for value in values], np.int32)[codes]
+
+
+def describe(rows: pd.DataFrame, names: Sequence[str], categorical: Collection[str]) -> list[Feature]:
+    return [_describe(rows[name], name in categorical) for name in names]
 
 
 def _distinct(column: pd.Series) -> tuple[Array, list[str]]:

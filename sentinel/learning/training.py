@@ -17,14 +17,14 @@ from sentinel.learning import fitting, opaque
 from sentinel.learning.classes import encode, trusted_codes, verdicts_for
 from sentinel.learning.dataset import LIMIT, Dataset, gather
 from sentinel.learning.inputs import Inputs
-from sentinel.learning.manifest import MAX_FEATURES, MAX_WIDTH, ClassUse, ExtractorUse, Manifest
+from sentinel.learning.manifest import MAX_FEATURES, MAX_WIDTH, ClassUse, ExtractorUse, Feature, Manifest
 from sentinel.learning.model import Model, settings_of
 from sentinel.learning.novelty import DEFAULT_BUDGET
-from sentinel.learning.preparation import Preparation
+from sentinel.learning.preparation import Preparation, describe
 from sentinel.learning.scorers import Blend, Scorer
 from sentinel.learning.seeds import Joiner, seeds_for
 from sentinel.learning.storing import stored
-from sentinel.learning.usual import learn_usual
+from sentinel.learning.usual import with_usual
 from sentinel.tables.names import quoted
 from sentinel.tables.options import DEFAULTS, TableOptions
 
@@ -108,7 +108,7 @@ def train(
             ClassUse(name=name, verdict=judged[name], labels=given, seeds=seeded, pseudo_labels=guessed)
             for name, given, seeded, guessed in zip(classes, *counts, strict=True)
         ],
-        extractors=_extractor_uses(data.extractors, list(rows.columns), host),
+        extractors={},
         snapshots=("start", "update", "end") if data.snapshots else ("end",),
         learner=chosen.name,
         settings=settings_of(chosen),
@@ -124,8 +124,17 @@ def train(
     say("learning what is usual")
     model = Model(manifest, scorer, None, alone, seen)
     budget = DEFAULT_BUDGET if novelty_budget is None else novelty_budget
-    learn_usual(model, rows, y, budget, taught_itself=hasattr(fitted.estimator, "transduction_"))
-    return model
+    taught_itself = hasattr(fitted.estimator, "transduction_")
+    model = with_usual(model, data.rows, y, _unlearnt(data, model.features), budget, taught_itself)
+    uses = _extractor_uses(data.extractors, model.features, host)
+    return replace(model, manifest=model.manifest.model_copy(update={"extractors": uses}))
+
+
+def _unlearnt(data: Dataset, learnt: list[str]) -> list[Feature]:
+    """Features that the seeds lack. By the forgeable ones, a flood would make every client novel."""
+    forgeable = [column.name for kind in data.extractors for column in kind.columns if column.forgeable]
+    names = [name for name in data.features if name not in (*learnt, *forgeable)]
+    return describe(data.rows, names, data.categorical)
 
 
 def require_classes(classes: list[str], data: Dataset) -> None:

@@ -1,30 +1,44 @@
 """Teaches a fitted model what usual traffic looks like: typical values for reasons, and novelty."""
 
+import logging
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from sentinel.kernels import Array
+from sentinel.learning.manifest import Feature
 from sentinel.learning.model import Model
-from sentinel.learning.novelty import Novelty
+from sentinel.learning.novelty import FEWEST_ROWS, Novelty
 from sentinel.learning.preparation import Preparation
+
+log = logging.getLogger(__name__)
 
 _ROWS = 100_000
 
 
-def learn_usual(model: Model, rows: pd.DataFrame, y: Array, budget: float, taught_itself: bool) -> None:
-    """Usual rows are those labelled, or else predicted, as a trusted class."""
-    seed = model.manifest.seed
+def with_usual(
+    model: Model, rows: pd.DataFrame, y: Array, more: list[Feature], budget: float, taught_itself: bool
+) -> Model:
+    """Usual rows are those labelled, or else predicted, as a trusted class. Novelty also sees `more`."""
+    manifest = model.manifest
     if len(rows) > _ROWS:
-        chosen = np.sort(np.random.default_rng(seed).choice(len(rows), _ROWS, replace=False))
+        chosen = np.sort(np.random.default_rng(manifest.seed).choice(len(rows), _ROWS, replace=False))
         rows, y = rows.iloc[chosen], y[chosen]
     probabilities = model.probabilities(rows)
     trusted = model.trusted[np.where(y < 0, probabilities.argmax(axis=1), y)]
     # A model is too sure of the rows to whose labels, or pseudo-labels, it was fitted.
     trust = None if taught_itself else np.where(y < 0, model.trust(probabilities), np.nan)
-    model.novelty = Novelty.fit(model.one_hot.transform(rows), trusted, budget, seed, trust)
-    usual = typical(rows[trusted] if trusted.any() else rows, model.preparation)
-    changes = {"usual": usual, "novelty_budget": budget if model.novelty else 0}
-    model.manifest = model.manifest.model_copy(update=changes)
+    seen = Preparation([*manifest.features, *more], "onehot")
+    novelty = Novelty.fit(seen.transform(rows), trusted, budget, manifest.seed, trust)
+    if budget and not novelty:
+        log.info("With under %d trusted rows, the model cannot tell what is unlike them.", FEWEST_ROWS)
+    changes = {
+        "usual": typical(rows[trusted] if trusted.any() else rows, seen if novelty else model.preparation),
+        "novelty_budget": budget if novelty else 0,
+        "novelty_features": more if novelty else [],
+    }
+    return replace(model, manifest=manifest.model_copy(update=changes), novelty=novelty)
 
 
 def typical(rows: pd.DataFrame, preparation: Preparation) -> dict[str, float | str | None]:

@@ -153,7 +153,7 @@ class Incidents:
         identity = f"{tally.label} {tally.node or tally.receiver} {tally.first_seen:.6f}"
         tally.id = tally.id or hashlib.sha256(identity.encode()).hexdigest()[:12]
         details = [reason for reason in rows["_reason"].unique() if reason][:3]
-        if not details and tally.label != NOVEL:
+        if not details:
             details = [str(driver) for driver in self._drivers(rows, tally.label)]
         tally.details = tuple(details)
         context = {name: rows[name].tolist()[-1] for name in self._context if name in rows}

@@ -42,6 +42,16 @@ def test_a_model_of_format_1_opens_whole(kind):
     assert figures["labels_only"]["accuracy"] > 0.5
 
 
+def test_a_model_of_format_2_opens_whole():
+    model, rows = Model.load(FIXTURES / "format2-capture.model"), pd.read_csv(FIXTURES / "format2-rows.csv")
+    assert "service" in [feature.name for feature in model.manifest.novelty_features]
+    result = model.predict(rows)
+    assert list(result["predicted"]) == list(rows["predicted"])
+    assert list(result["confidence"]) == pytest.approx(list(rows["confidence"]), abs=1e-5)
+    assert list(result["novel"]) == list(rows["novel"])
+    assert 0 < rows["novel"].sum() < len(rows)
+
+
 def test_scoring_a_tree_model_imports_nothing_heavy():
     script = (
         "import sys, pandas\nfrom sentinel.learning.model import Model\n"
@@ -102,7 +112,7 @@ def test_hostile_tree_arrays_are_refused(array, value, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest, weights: manifest.update(format=2), "format 2.*Upgrade sentinel"),
+        (lambda manifest, weights: manifest.update(format=3), "format 3.*Upgrade sentinel"),
         (lambda manifest, weights: manifest["classes"].pop(), "wrong shape"),
         (lambda manifest, weights: manifest["features"][0].update(spread=0), "spread"),
         (lambda manifest, weights: manifest["usual"].clear(), "usual values"),

@@ -62,6 +62,11 @@ def test_a_known_attack_is_not_novel_unless_the_model_takes_it_for_trusted():
 
 
 @pytest.mark.filterwarnings("error")
+def test_one_feature_keeps_the_budget_whatever_the_seed():
+    x = np.random.default_rng(0).lognormal(size=(300, 1)).astype(np.float32)
+    assert max(flagged(fitted(x, seed=seed), x).mean() for seed in range(65)) < 0.05
+
+
 def test_traffic_that_never_varies_is_not_novel_itself():
     novelty = fitted(np.ones((200, 3)))
     assert flagged(novelty, np.array([[1, 1, 1], [1, 1, 3]])).tolist() == [False, True]

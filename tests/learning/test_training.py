@@ -119,14 +119,15 @@ def verdicts_by_sender(labels):
 def test_with_the_seeds_a_capture_needs_no_labels():
     model, scanner, others = verdicts_by_sender("")
     assert (scanner, others) == ("scan", {"normal"})
-    assert set(model.features) <= set(pd.read_parquet(starter.SEEDS))
+    assert {feature.name for feature in model.manifest.features} <= set(pd.read_parquet(starter.SEEDS))
 
 
 def test_a_few_labels_of_one_class_outrank_the_seeds_which_still_teach_the_other_attacks():
     model, scanner, others = verdicts_by_sender("".join(f"10.0.0.66,{p},Benign\n" for p in (20, 70, 130)))
     assert (scanner, others) == ("Benign", {"Benign"})
     seeds = pd.read_parquet(starter.SEEDS).query("label != 'normal' and label != 'scan'")
-    assert (model.predict(seeds)["predicted"].astype(str) == seeds["label"].astype(str)).mean() > 0.9
+    predicted = np.array(model.classes)[model.probabilities(seeds).argmax(axis=1)]
+    assert (predicted == seeds["label"].astype(str)).mean() > 0.9
 
 
 def test_a_class_of_the_users_own_is_learnt_beside_the_seeds_from_every_feature():

@@ -76,7 +76,10 @@ def train(
         )
         model.save(scratch)
     if as_json:
-        print_json(model.manifest.model_dump(mode="json") | {"features": model.features})
+        print_json(
+            model.manifest.model_dump(mode="json", exclude={"novelty_features"})
+            | {"features": model.features}
+        )
     else:
         _report(model.manifest, output, baseline)
 
