@@ -72,7 +72,8 @@ def captures():
         argus = ["sh", "-c", f"{read} -w out.argus && ra -n -c, -r out.argus >out.csv"]
         extract, argus, analyze, nfstream, api = in_turn(
             [*SENTINEL, "extract", path, "-o", "out.csv"],
-            shutil.which("argus") and argus,
+            # Argus gives one flow for a whole VXLAN tunnel, which is another job.
+            argus if shutil.which("argus") and "VXLAN" not in name else None,
             [*SENTINEL, "analyze", path, "--eve", "out.json"],
             python(NFSTREAM, path) if importlib.util.find_spec("nfstream") and path.suffix != ".gz" else None,
             python("import sys, sentinel; sentinel.extract(sys.argv[1])", path),
