@@ -72,6 +72,8 @@ class Incident:
     """The extractors' context columns, from one of the connections."""
     action: str = "alert only"
     """What was done about it, or why nothing was."""
+    failures_since: float | None = None
+    """For a break-in, when the sender's refused logins began. A later session may be the intruder's."""
 
 
 @dataclass(frozen=True)
