@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ipaddress import ip_network
+from typing import NamedTuple
 
 from sentinel.errors import SentinelError
 from sentinel.response.nodes import Network, kind_of, meets, network_of
 from sentinel.response.store import Store
-from sentinel.response.surroundings import surroundings
+from sentinel.response.surroundings import Surroundings, surroundings
 from sentinel.settings import Settings
 
 SPECIAL = {
@@ -28,14 +29,21 @@ FRESH = 1.0
 """Seconds for which a look at the machine is good: a burst of verdicts must not start a burst of programs."""
 
 
+class Attack(NamedTuple):
+    """An SSH session from `source` that is not older than `since` may be the attacker's: it spares nobody."""
+
+    source: str
+    since: float
+
+
 class Guards:
     def __init__(
-        self, settings: Settings, store: Store, look: Callable[[], dict[Network, str]] = surroundings
+        self, settings: Settings, store: Store, look: Callable[[], Surroundings] = surroundings
     ) -> None:
         self._store = store
         self._look = look
         self._looked = -math.inf
-        self._machine: dict[Network, str] = {}
+        self._machine = Surroundings()
         self._trouble: str | None = None
         self._fixed = {
             **SPECIAL,
@@ -43,7 +51,7 @@ class Guards:
             **dict.fromkeys(settings.blocking.allow, "on the allow list"),
         }
 
-    def machine(self) -> dict[Network, str]:
+    def machine(self) -> Surroundings:
         """Raises SentinelError if it cannot be told, so that nobody is blocked on a guess."""
         if time.monotonic() - self._looked > FRESH:
             try:
@@ -55,19 +63,30 @@ class Guards:
             raise SentinelError(self._trouble)
         return self._machine
 
-    def objection(self, name: str) -> str | None:
+    def objection(self, name: str, attack: Attack | None = None) -> str | None:
         """Why this node must not be blocked, if there is a reason."""
-        return self.objections([name]).get(name)
+        return self.objections({name: attack}).get(name)
 
-    def objections(self, names: list[str]) -> dict[str, str]:
+    def objections(self, names: Mapping[str, Attack | None]) -> dict[str, str]:
         allowed = [entry[0] for entry in self._store.allowed()]
         found = {name: f"{name} is on the allow list" for name in names if name in allowed}
         addresses = [name for name in names if kind_of(name) == "address"]
         if addresses:
             listed = {network_of(name): "on the allow list" for name in allowed if kind_of(name) == "address"}
-            kept = {**self._fixed, **listed, **self.machine()}
-            found |= {name: why for name in addresses if (why := _objection(name, kept))}
+            machine = self.machine()
+            kept = {**self._fixed, **listed, **machine.roles}
+            for name in addresses:
+                if why := _objection(name, _operators(machine, names[name]) | kept):
+                    found[name] = why
         return found
+
+
+def _operators(machine: Surroundings, attack: Attack | None) -> dict[Network, str]:
+    return {
+        peer: "logged in over SSH"
+        for peer, since in machine.logins.items()
+        if not (attack and since >= attack.since and meets(peer, network_of(attack.source)))
+    }
 
 
 def _objection(name: str, kept: dict[Network, str]) -> str | None:

@@ -23,7 +23,8 @@ class Node:
     expires_at: float | None = None
     incident: str | None = None
     strike: float | None = None
-    """When the suspicious verdict came that the next one would be the second of."""
+    """When the evidence against it began. While it is Suspicious, that is the verdict that the next one
+    would be the second of. While it is barred, it is the start of the attack."""
     offences: int = 0
     served: float = 0.0
     """When its latest block ends, or ended."""

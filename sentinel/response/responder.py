@@ -10,7 +10,7 @@ from sentinel.errors import SentinelError
 from sentinel.findings import Block, Incident, Status, Verdict
 from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
-from sentinel.response.guards import Guards
+from sentinel.response.guards import Attack, Guards
 from sentinel.response.incidents import Listener
 from sentinel.response.nodes import Kind, Node, kind_of, node_name
 from sentinel.response.policy import Policy
@@ -32,6 +32,11 @@ def title(incident: Incident) -> str:
     """The verdict and the class, or just one of them where the class is named for its verdict."""
     same = incident.label.lower() == incident.verdict
     return incident.verdict if same else f"{incident.verdict} {incident.label}"
+
+
+def _attack(node: Node) -> Attack:
+    """What a barred node is barred for. A login that landed just ahead of the block must not lift it."""
+    return Attack(node.name, node.since if node.strike is None else node.strike)
 
 
 class Responder(Listener):
@@ -119,15 +124,20 @@ class Responder(Listener):
         if incident.node is None:
             return f"{ALERT_ONLY}: there is no single source to block" if self._enforce else ALERT_ONLY
         name = node_name(incident.node)
-        objection = self._doubt(incident) or self._objection(name, incident.verdict)
-        if objection and not self._doubt(incident) and incident.src_ip and incident.sources == 1:
+        sender = incident.src_ip if incident.sources == 1 else None
+        attack, began = None, incident.first_seen
+        if incident.failures_since is not None:
+            began = incident.failures_since
+            attack = Attack(sender or name, began)
+        objection = self._doubt(incident) or self._objection(name, incident.verdict, attack)
+        if objection and not self._doubt(incident) and sender:
             # A neighbour shares its /64 with this host, and is blocked by its own address.
-            name = node_name(incident.src_ip)
-            objection = self._objection(name, incident.verdict)
+            name = node_name(sender)
+            objection = self._objection(name, incident.verdict, attack)
         reason = ": ".join([title(incident), *incident.reasons[:1]])
         with self._store.transaction():
             node, objection = self._decide(
-                name, incident.verdict, incident.time, reason, incident.id, objection
+                name, incident.verdict, incident.time, reason, incident.id, objection, began
             )
         if node.barred and self._enforce:
             self._spent[incident.id] = self._countable(incident)
@@ -153,10 +163,10 @@ class Responder(Listener):
     def _countable(self, incident: Incident) -> int:
         return incident.connections - (0 if self._unverified else incident.forgeable_connections)
 
-    def _objection(self, name: str, verdict: Verdict) -> str | None:
+    def _objection(self, name: str, verdict: Verdict, attack: Attack | None = None) -> str | None:
         if verdict is Verdict.TRUSTED:
             return None
-        return self._guards.objection(name) if self._enforce else ALERT_ONLY
+        return self._guards.objection(name, attack) if self._enforce else ALERT_ONLY
 
     def _decide(
         self,
@@ -166,6 +176,7 @@ class Responder(Listener):
         reason: str,
         incident: str | None,
         objection: str | None,
+        began: float = math.inf,
     ) -> tuple[Node, str | None]:
         stored, reason = self._store.get(name), reason[:300]
         # A verdict that comes as a wait ends is on the period in which the node could not send.
@@ -175,7 +186,11 @@ class Responder(Listener):
             objection = self._cap(now)
         if objection:
             new = self._policy.suspect(node, now, reason)
-        return self._save(node, replace(new, incident=incident) if new != node else node), objection
+        if new != node:
+            new = replace(new, incident=incident)
+        if new.barred and not objection:
+            new = replace(new, strike=min(began, _attack(node).since if node.barred else now))
+        return self._save(node, new), objection
 
     def _cap(self, now: float) -> str | None:
         recent = self._new_blocks
@@ -193,8 +208,10 @@ class Responder(Listener):
 
     def _review(self, now: float) -> None:
         self._freed = {name: time for name, time in self._freed.items() if now - time < 3600}
-        names = [block.node for block in self._store.blocks() if kind_of(block.node) == self._kind]
-        for name, objection in self._guards.objections(names).items():
+        attacks = {
+            node.name: _attack(node) for node in self._store.barred() if kind_of(node.name) == self._kind
+        }
+        for name, objection in self._guards.objections(attacks).items():
             with self._store.transaction():
                 node = self._store.get(name)
                 self._save(node, node.moved(Status.TRUSTED, now, objection))

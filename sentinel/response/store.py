@@ -129,8 +129,11 @@ class Store:
     def due(self, kind: Kind, now: float) -> list[Node]:
         return self._nodes("kind = ? AND expires_at <= ? ORDER BY expires_at", kind, now)
 
+    def barred(self) -> list[Node]:
+        return self._nodes(_BARRED)
+
     def blocks(self) -> list[Block]:
-        return [Block(node.name, node.status, node.reason, node.expires_at) for node in self._nodes(_BARRED)]
+        return [Block(node.name, node.status, node.reason, node.expires_at) for node in self.barred()]
 
     def count_blocks(self) -> int:
         return int(self._run(f"SELECT count(*) FROM nodes WHERE {_BARRED}")[0][0])

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,20 @@ RESOLVER_FILES = (
 )
 
 
-def surroundings() -> dict[Network, str]:
+@dataclass(frozen=True)
+class Surroundings:
+    roles: dict[Network, str] = field(default_factory=dict)
     """Each address or range, with what it is to this machine."""
-    found: dict[Network, str] = {}
-    peers = ((peer, "logged in over SSH") for peer in ssh_peers())
-    for address, role in (*peers, *_resolvers(), *_routes(), *_own()):
+    logins: dict[Network, float] = field(default_factory=dict)
+    """Each address that is logged in over SSH, and since when."""
+
+
+def surroundings() -> Surroundings:
+    roles: dict[Network, str] = {}
+    for address, role in (*_resolvers(), *_routes(), *_own()):
         with suppress(ValueError):
-            found[network_of(address)] = role
-    return found
+            roles[network_of(address)] = role
+    return Surroundings(roles, ssh_peers())  # last, since routes can take seconds and logins change most
 
 
 def _own() -> Iterator[tuple[str, str]]:

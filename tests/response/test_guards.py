@@ -1,5 +1,10 @@
+import os
+import shutil
 import socket
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_network
 
 import pytest
 
@@ -7,14 +12,14 @@ from lab import clients, servers
 from lab.hosts import wait_until
 from sentinel import Host, SentinelError
 from sentinel.response import logins, surroundings
-from sentinel.response.guards import Guards
+from sentinel.response.guards import Attack, Guards
 from sentinel.response.nodes import node_name
 from sentinel.response.store import Store
 
 
-def objections(host, *names):
+def objections(host, *names, attack=None):
     with host.inside(), Store() as store:
-        return Guards(Host().settings, store).objections(list(names))
+        return Guards(Host().settings, store).objections(dict.fromkeys(names, attack))
 
 
 def test_this_host_its_gateways_and_its_resolvers_are_never_blocked(lab, tmp_path, monkeypatch):
@@ -44,12 +49,15 @@ def test_logged_in_ssh_peer_is_never_blocked_but_an_open_socket_earns_nothing(la
     with idle, ThreadPoolExecutor() as pool:
         assert idle.recv(4) == b"SSH-"
         wait = f"until [ -e {server.folder}/done ]; do sleep 0.1; done"
+        before = time.time()
         login = pool.submit(clients.log_in, operator, server.ip, 2222, command=wait)
         try:
             wait_until(lambda: objections(server, operator.ip), "the login")
             assert objections(server, operator.ip, guesser.ip) == {
                 operator.ip: f"{operator.ip} is logged in over SSH"
             }
+            assert not objections(server, operator.ip, attack=Attack(operator.ip, before))
+            assert objections(server, operator.ip, attack=Attack(operator.ip, time.time() + 0.02))
         finally:
             (server.folder / "done").touch()
         assert login.result()
@@ -62,11 +70,59 @@ def test_only_sshds_titles_after_a_login_count_as_sessions():
     assert [title for title in after + before if logins.SESSION_TITLE.fullmatch(title)] == after
 
 
-def test_without_root_sessions_are_told_from_loginds_records(tmp_path, monkeypatch):
-    monkeypatch.setattr(logins, "LOGIND_SESSIONS", tmp_path)
-    (tmp_path / "4").write_text("UID=1000\nSTATE=active\nREMOTE=1\nREMOTE_HOST=2001:db8::7\nSERVICE=sshd\n")
-    (tmp_path / "5").write_text("UID=1000\nSTATE=closing\nREMOTE=1\nREMOTE_HOST=203.0.113.8\n")
-    assert logins.ssh_peers() & {"2001:db8::7", "203.0.113.8"} == {"2001:db8::7"}
+@pytest.fixture
+def records(tmp_path, monkeypatch):
+    """A machine whose processes and login records are files in one folder."""
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    for name in "PROC", "LOGIND_SESSIONS", "UTMP":
+        monkeypatch.setattr(logins, name, tmp_path / name)
+    logins.LOGIND_SESSIONS.mkdir()
+
+
+def test_without_root_each_peers_oldest_session_is_told_from_loginds_records(records):
+    sessions = [("active", "2001:db8::7", 9), ("online", "2001:db8::7", 7), ("closing", "203.0.113.8", 5)]
+    for state, host, second in sessions:
+        record = f"UID=1000\nSTATE={state}\nREMOTE=1\nREMOTE_HOST={host}\nREALTIME={second}500000\n"
+        (logins.LOGIND_SESSIONS / str(second)).write_text(record)
+    assert logins.ssh_peers() == {ip_network("2001:db8::7"): 7.5}
+
+
+@pytest.mark.skipif(not shutil.which("utmpdump"), reason="needs utmpdump")
+def test_utmp_gives_the_second_of_each_login_that_has_not_ended(records):
+    entries = [(7, os.getpid(), "203.0.113.7"), (8, os.getpid(), "203.0.113.8"), (7, 2**30, "203.0.113.9")]
+    dump = "".join(
+        f"[{kind}] [{pid:05}] [ts/0] [ann     ] [pts/0       ] [{host:20}] [{host:15}] "
+        "[2001-09-09T01:46:40,250000+00:00]\n"
+        for kind, pid, host in entries
+    )
+    with logins.UTMP.open("wb") as file:
+        subprocess.run(["utmpdump", "--reverse"], input=dump.encode(), stdout=file, check=True)
+    assert logins.ssh_peers() == {ip_network("203.0.113.7"): 1e9 + 0.25}
+
+
+def test_session_that_started_sentinel_is_older_than_any_attack_that_it_sees(records, monkeypatch):
+    now = time.time()
+    monkeypatch.setenv("SSH_CONNECTION", "203.0.113.7 50000 192.0.2.1 22")
+    assert logins.ssh_peers()[ip_network("203.0.113.7")] < now
+
+
+@pytest.mark.skipif(not hasattr(time, "CLOCK_BOOTTIME"), reason="needs Linux")
+def test_roots_connection_that_waited_is_dated_by_its_login(records):
+    processes = {
+        1: (0, 0, "sshd: /usr/sbin/sshd -D"),
+        2: (1, 10, "sshd: ann [priv]"),
+        3: (2, 50, "sshd: ann@pts/0"),
+        4: (1, 10, "sshd: root@pts/1"),
+        5: (4, 50, "-bash"),
+    }
+    for pid, (parent, second, title) in processes.items():
+        folder = logins.PROC / str(pid)
+        folder.mkdir(parents=True)
+        ticks = second * os.sysconf("SC_CLK_TCK")
+        (folder / "stat").write_text(f"{pid} ({title[:4]}) S {parent} {'0 ' * 17}{ticks} 0")
+        (folder / "cmdline").write_text(title)
+    ann, root = dict(logins._session_processes()).values()
+    assert root == pytest.approx(ann, rel=0, abs=1)
 
 
 @pytest.mark.parametrize("typed", ["10.0.0.256", "010.0.0.1", "obs: ", "gateway", ""])

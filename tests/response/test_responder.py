@@ -10,6 +10,7 @@ from sentinel.response.control import Operator
 from sentinel.response.guards import Guards
 from sentinel.response.responder import Responder
 from sentinel.response.store import Store
+from sentinel.response.surroundings import Surroundings
 from sentinel.testing import incident
 
 ATTACKER = "203.0.113.9"
@@ -22,8 +23,9 @@ class Run:
         self.store, self.incidents, self.decisions, self.blocks = store, [], [], {}
         self.incident, self.decision = self.incidents.append, self.decisions.append
         self.machine = {ip_network("192.0.2.254"): "a gateway", ip_network("2001:db8:1::1"): "this host"}
+        self.logins = {}
         settings = Host(settings).settings
-        self.guards = Guards(settings, store, lambda: self.machine)
+        self.guards = Guards(settings, store, lambda: Surroundings(self.machine, self.logins))
         enforce = self.enforce if block else None
         self.responder = Responder(settings, store, self, enforce=enforce, guards=self.guards, **options)
 
@@ -153,6 +155,59 @@ def test_block_is_lifted_when_its_address_becomes_a_gateway(start):
     run.machine[ip_network(ATTACKER)] = "a gateway"
     run.responder.advance(11)
     assert run.blocks == {}
+
+
+BREAK_IN = {"id": "in", "label": "break-in", "failures_since": 100, "first_seen": 130, "time": 131}
+
+
+def test_intruders_own_session_neither_prevents_its_block_nor_lifts_it_after_a_restart(start):
+    run, later = start(), start()
+    run.logins[ip_network(ATTACKER)] = later.logins[ip_network(ATTACKER)] = 120
+    assert "logged in over SSH" in run.see(first_seen=100, time=125)
+    assert run.see(**BREAK_IN) == "blocked for 10 min"
+    for each in run, later:
+        each.responder.advance(200)
+        assert each.blocks == {ATTACKER: 731}
+
+
+@pytest.mark.parametrize(
+    ("login", "allow", "why"), [(99, [], "logged in over SSH"), (130, [ATTACKER], "allow list")]
+)
+def test_older_session_and_allow_list_protect_against_a_break_in(start, login, allow, why):
+    run = start({"blocking": {"allow": allow}})
+    run.logins[ip_network(ATTACKER)] = login
+    assert why in run.see(**BREAK_IN)
+    assert run.blocks == {}
+
+
+def test_older_session_that_shows_only_later_lifts_the_block(start):
+    run = start()
+    assert run.see(**BREAK_IN) == "blocked for 10 min"
+    run.logins[ip_network(ATTACKER)] = 99
+    run.responder.advance(200)
+    assert run.blocks == {}
+
+
+@pytest.mark.parametrize("verdict", [Verdict.SUSPICIOUS, Verdict.MALICIOUS])
+def test_login_that_lands_as_the_guesser_is_barred_releases_nobody(start, verdict):
+    run = start()
+    for time in 110, 120:
+        run.see(verdict=verdict, first_seen=100, time=time)
+    run.logins[ip_network(ATTACKER)] = 109.5
+    run.responder.advance(121)
+    assert set(run.blocks) == {ATTACKER}
+    run.see(**BREAK_IN | {"time": 122})
+    run.responder.advance(200)
+    assert run.store.get(ATTACKER).status is Status.BLOCKED
+
+
+def test_break_in_spares_an_operator_in_the_intruders_prefix(start):
+    run = start()
+    run.logins |= {ip_network(peer): 130 for peer in ("2001:db8:2::5", "2001:db8:2::6", "2001:db8:3::5")}
+    run.see("2001:db8:2::/64", src_ip="2001:db8:2::5", **BREAK_IN)
+    run.see("2001:db8:3::/64", src_ip="2001:db8:3::5", **BREAK_IN | {"id": "other"})
+    run.responder.advance(200)
+    assert set(run.blocks) == {"2001:db8:2::5", "2001:db8:3::/64"}
 
 
 def test_block_made_under_other_settings_never_reaches_the_firewall_if_these_forbid_it(start):
