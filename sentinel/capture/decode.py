@@ -4,7 +4,7 @@ import numpy as np
 
 from sentinel.capture import packets as p
 from sentinel.capture.frames import Frames
-from sentinel.capture.links import first_layer, step_link
+from sentinel.capture.links import first_layer, is_for_all, step_link
 from sentinel.capture.network import datagram, ipv4, ipv6
 from sentinel.capture.transport import step_transport
 from sentinel.kernels import Array, Record, kernel, parser
@@ -41,7 +41,7 @@ def _decode_all(data: Array, index: Array, blank: Array, packets: Array, outcome
 def _decode(data: Array, frame: Record, packet: Record, open_udp_tunnels: bool) -> int:
     layer, at = first_layer(frame.link), frame.offset
     end, wire_end = at + frame.size, at + frame.wire_size
-    packet.tunnels = 0
+    packet.tunnels, packet.link_broadcast = 0, False
     for _ in range(MAX_HEADERS):
         if layer <= p.DECODED:
             return layer
@@ -56,9 +56,11 @@ def _decode(data: Array, frame: Record, packet: Record, open_udp_tunnels: bool) 
             if layer > p.DECODED:
                 end, wire_end = packet.payload + packet.captured, packet.payload + packet.size
                 packet.tunnels += 1
+                packet.link_broadcast = False
                 if packet.tunnels > MAX_TUNNELS:
                     return p.TOO_DEEP
         else:
+            packet.link_broadcast |= is_for_all(layer, data, at, end)
             layer, at = step_link(layer, data, at, end)
             packet.payload = at  # so that an unknown EtherType can be looked up
     return p.TOO_DEEP

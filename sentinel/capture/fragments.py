@@ -26,6 +26,7 @@ SLOT = np.dtype(
         ("units", "i8"),  # units of 8 bytes that have arrived
         ("reach", "i8"),  # the furthest byte so far
         ("ended", "?"),
+        ("link_broadcast", "?"),
     ],
     align=True,
 )
@@ -121,7 +122,7 @@ def _slot_of(pool: _Pool, packet: Record) -> int:
         packet.dst_lo,
     )
     slot.id, slot.protocol, slot.tunnels = packet.fragment_id, packet.protocol, packet.tunnels
-    slot.deadline = packet.ts + PATIENCE
+    slot.deadline, slot.link_broadcast = packet.ts + PATIENCE, packet.link_broadcast
     slot.bad, slot.units, slot.reach, slot.ended = 0, 0, 0, False
     return number
 
@@ -168,8 +169,9 @@ def _give(pool: _Pool, number: int, index: Array, spill: Array) -> None:
         for i in range(8):
             spill[at + half * 8 + i] = value >> (56 - 8 * i) & 0xFF
     spill[at + 32], spill[at + 33], spill[at + 34] = slot.protocol, slot.tunnels, min(slot.bad, 255)
+    spill[at + 35] = slot.link_broadcast
     for i in range(4):
-        spill[at + 35 + i] = slot.id >> (24 - 8 * i) & 0xFF
+        spill[at + 36 + i] = slot.id >> (24 - 8 * i) & 0xFF
     for i in range(captured):
         spill[at + p.DATAGRAM_HEADER + i] = pool.bytes[number, i]
     frame = index[state.frames]

@@ -11,6 +11,7 @@ NEVER_IP = (
     *(0x0806, 0x0842, 0x6002, 0x8035, 0x809B, 0x80F3, 0x8137, 0x8808, 0x8809, 0x8863, 0x887B, 0x88E1),
     *(0x8912, 0x888E, 0x88CC, 0x88F7, 0x8902, 0x8899, 0x893A, 0x9000),
 )
+PACKET_BROADCAST = 1
 
 
 @parser
@@ -88,6 +89,20 @@ def step_link(layer: int, data: Array, at: int, end: int) -> Step:
     if layer == p.RADIOTAP:
         return p.WIFI, at + read16(data, at + 2, False)
     return _wifi(data, at, end)
+
+
+@parser
+def is_for_all(layer: int, data: Array, at: int, end: int) -> bool:
+    """Whether the header shows a broadcast. Not multicast, which clusters also use for a unicast address."""
+    if at + 22 > end:
+        return False
+    if layer == p.WIFI:  # on its way to the access point, the destination is the third address
+        at += 16 if u8(data, at + 1) & 1 else 4
+    elif layer in (p.COOKED, p.COOKED2):
+        return u8(data, at + (1 if layer == p.COOKED else 10)) == PACKET_BROADCAST
+    elif layer != p.ETHERNET:
+        return False
+    return be16(data, at) == 0xFFFF and be32(data, at + 2) == 0xFFFFFFFF
 
 
 @parser

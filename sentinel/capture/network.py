@@ -53,7 +53,7 @@ def datagram(data: Array, at: int, end: int, wire_end: int, packet: Record) -> i
     """A datagram that was put together from its fragments."""
     _addresses(data, at, packet)
     packet.protocol, packet.tunnels = u8(data, at + 32), u8(data, at + 33)
-    packet.bad_fragments = u8(data, at + 34)
+    packet.bad_fragments, packet.link_broadcast = u8(data, at + 34), u8(data, at + 35) != 0
     set_payload(packet, at + p.DATAGRAM_HEADER, end, wire_end)
     return p.TRANSPORT
 

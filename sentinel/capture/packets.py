@@ -27,6 +27,7 @@ PACKET = np.dtype(
         ("flags", "u1"),
         ("outcome", "i1"),
         ("one_way", "?"),  # an ICMP message that nothing answers
+        ("link_broadcast", "?"),  # the innermost link layer sent it to every station
         ("tunnels", "u1"),
         ("bad_fragments", "u1"),
         # An ICMP error quotes the packet that caused it.
@@ -62,8 +63,8 @@ ETHERNET, VLAN, MPLS, PPPOE, PPP, LLC, COOKED, COOKED2, LOOPBACK, NFLOG, RADIOTA
 RAW_IP, IPV4, IPV6, DATAGRAM, TRANSPORT = range(13, 18)
 
 DATAGRAM_LINK = -1
-"""The link type of a reassembled datagram: two addresses, protocol, tunnels, bad fragments and its id."""
-DATAGRAM_HEADER = 39
+"""The link type of a reassembled datagram: addresses, protocol, tunnels, bad fragments, broadcast and id."""
+DATAGRAM_HEADER = 40
 
 Step = tuple[int, int]
 """The next layer or the outcome, and where it starts."""

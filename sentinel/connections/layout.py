@@ -9,6 +9,7 @@ EVENTS = ("start", "update", "end")
 STATES = ("S0", "S1", "SF", "REJ", "S2", "S3", "RSTO", "RSTR", "RSTOS0", "RSTRH", "SH", "SHR", "OTH")
 S0, S1, SF, REJ, S2, S3, RSTO, RSTR, RSTOS0, RSTRH, SH, SHR, OTH = range(len(STATES))
 ORIGINATOR, RESPONDER = 0, 1
+OFFERS = 4
 
 CONNECTION = np.dtype(
     [
@@ -29,7 +30,9 @@ CONNECTION = np.dtype(
         ("next", "i4"),  # in a timer queue, or in the free list
         ("payload_limit", "i4"),
         ("lead", "u4"),  # the first four bytes of payload
-        ("challenge", "u4"),  # the number that the client must acknowledge to be verified, or 0
+        ("offers", "u4", (OFFERS,)),  # the numbers that the server's SYN-ACKs ask the client to acknowledge
+        ("first_ack", "u4"),  # the first number that the client acknowledged, or 0
+        ("head_start", "i4"),  # how long before `born` a SYN that was stored late is dated
         ("turns", "i4"),
         ("turn_segments", "i4"),
         ("solicited", "i4"),
@@ -41,10 +44,16 @@ CONNECTION = np.dtype(
         ("opening", "u1"),
         ("opener", "u1"),  # the side that sent the first packet
         ("speaker", "u1"),  # the side that sent the latest new payload
+        ("leader", "u1"),  # the side that `lead` is from
+        ("lead_size", "u1"),
+        ("undecided", "?"),  # `lead` is still to be compared with the openings
+        ("offer_count", "u1"),
+        ("offers_direct", "?"),  # they came outside any tunnel
+        ("first_ack_direct", "?"),
+        ("subnet_broadcast", "?"),  # every packet so far was one
         ("greeted", "?"),
         ("zero_window", "?"),
         ("one_way", "?"),
-        ("answered_syn", "?"),
         ("established", "?"),
         ("verified", "?"),
         ("unreachable", "?"),
@@ -59,6 +68,7 @@ SIDE = np.dtype(
         ("base", "i8"),  # the sequence number of its SYN, seen or supposed
         ("top", "i8"),  # the furthest that it has sent, counted from `base`; without TCP, its bytes
         ("acked", "i8"),
+        ("stray", "i8"),  # the latest position that was too far from the stream to be believed
         ("passed", "i8"),  # the stream position up to which payload is given or given up on
         ("given", "i8"),  # where the last chunk ended
         ("held", "i4"),  # its first segment that came early
@@ -66,6 +76,9 @@ SIDE = np.dtype(
         ("bounced", "i4"),  # its packets that an ICMP error has answered
         ("state", "u1"),
         ("flags", "u1"),  # every TCP flag that it has sent
+        ("doubt", "u1"),  # how many more packets must agree with `stray`
+        ("stray_is_ack", "?"),
+        ("fin_counted", "?"),  # its FIN takes up one of the positions
         ("took_part", "?"),  # it sent something other than a reset
     ],
     align=True,
@@ -99,6 +112,7 @@ CHUNK = np.dtype(
         ("lead", "u4"),
         ("port", "u2"),
         ("protocol", "u1"),
+        ("lead_size", "u1"),
         ("from_originator", "?"),
     ],
     align=True,

@@ -14,7 +14,7 @@ from sentinel.kernels import Array
 
 MAX_PAYLOAD = 1 << 20
 """The most that an extractor may ask for, each way."""
-OPENING = np.dtype([("lead", "i8"), ("mask", "i8"), ("size", "i8")])
+OPENING = np.dtype([("lead", "i8"), ("mask", "i8"), ("length", "i8"), ("size", "i8")])
 
 
 class Limits(NamedTuple):
@@ -57,8 +57,9 @@ class Payload:
         """Only what one extractor asked for, so that other plugins do not change what it sees."""
         chunks = self.chunks
         wanted = limits.by_port[(chunks["protocol"] == UDP).astype(int), chunks["port"]]
-        for lead, mask, size in limits.openings.tolist():
-            wanted[(chunks["lead"] & mask == lead) & (wanted < size)] = size
+        for lead, mask, length, size in limits.openings.tolist():
+            matches = (chunks["lead"] & mask == lead) & (chunks["lead_size"] >= length)
+            wanted[matches & (wanted < size)] = size
         room = wanted - chunks["position"]
         if (room >= chunks["size"]).all():
             return self
@@ -74,7 +75,7 @@ def payload_limits(requests: Sequence[PayloadRequest]) -> Limits:
             raise PluginError(f"{request} is past the limits: {MAX_PAYLOAD:,} bytes, and openings of 1 to 4.")
         for text in request.openings:
             lead, mask = (int.from_bytes(part.ljust(4, b"\0")) for part in (text, b"\xff" * len(text)))
-            openings.append((lead, mask, request.size))
+            openings.append((lead, mask, len(text), request.size))
         for protocol in () if request.openings else request.protocols:
             place = (
                 ("tcp", "udp").index(protocol),

@@ -22,9 +22,14 @@ SERVES[_UDP_SERVERS] |= 2
 @helper
 def opener_of(packet: Record) -> int:
     """The role of whoever sent a connection's first packet. Mid-stream, the ports decide."""
+    if is_broadcast(packet.dst_hi, packet.dst_lo) or is_subnet_broadcast(packet):
+        return ORIGINATOR
     if packet.protocol == TCP and packet.flags & SYN:
         return RESPONDER if packet.flags & ACK else ORIGINATOR
-    if not _serves(packet.protocol, packet.src_port) or is_broadcast(packet.dst_hi, packet.dst_lo):
+    if not _serves(packet.protocol, packet.src_port):
+        return ORIGINATOR
+    # Most often a subnet's broadcast address, though not every link layer shows it
+    if packet.protocol == UDP and is_ipv4(packet.dst_hi, packet.dst_lo) and packet.dst_lo & 255 == 255:
         return ORIGINATOR
     if _serves(packet.protocol, packet.dst_port):
         return RESPONDER if packet.protocol == TCP and packet.src_port < packet.dst_port else ORIGINATOR
@@ -47,6 +52,17 @@ def is_broadcast(hi: int, lo: int) -> bool:
     if is_ipv4(hi, lo):
         return lo >> 28 & 15 == 14 or lo & 0xFFFFFFFF == 0xFFFFFFFF
     return hi >> 56 & 0xFF == 0xFF
+
+
+@helper
+def is_subnet_broadcast(packet: Record) -> bool:
+    """A datagram that the link sent to all, for an address that can be the last of a subnet.
+
+    The link's word alone is not enough, or a scanner could hide its probes in broadcast frames.
+    """
+    if not packet.link_broadcast or packet.protocol == TCP:
+        return False
+    return bool(is_ipv4(packet.dst_hi, packet.dst_lo) and packet.dst_lo & 3 == 3)
 
 
 @helper

@@ -26,7 +26,7 @@ ROW_COLUMNS = {
     "reversed": "The responder is the sender: the originator sent nothing, or only resets",
     "sender_ip, receiver_ip": "Who is blamed, and the other end",
     "sender_key, receiver_key": "Their hashes in this run. An IPv6 sender from another /64 is that /64",
-    "broadcast": "The receiver is a multicast address or 255.255.255.255",
+    "broadcast": "The receiver is a multicast address, 255.255.255.255 or, by the link layer, a whole subnet",
     "protocol": "The IP protocol number: 6, 17, 1 or 58",
     "one_way": "An ICMP type that has no reply",
     "state": "Zeek's `conn_state`",

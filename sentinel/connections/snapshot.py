@@ -4,6 +4,7 @@ from sentinel.capture.packets import TCP, UDP
 from sentinel.connections import layout as c
 from sentinel.connections import tcp
 from sentinel.connections.roles import is_broadcast, is_ipv4, sender_of
+from sentinel.connections.sequence import payload_bytes
 from sentinel.kernels import Array, Record, helper, mix
 
 
@@ -13,7 +14,7 @@ def write_snapshot(row: Record, progress: Record, connection: Record, sides: Arr
     row.event, row.connection = event, connection.id
     row.clock, row.start_clock = progress.clock, connection.born
     row.time, row.ts = (progress.clock - progress.skew) / c.SECOND, connection.ts / c.SECOND
-    row.elapsed = (connection.until - connection.born) / c.SECOND
+    row.elapsed = (connection.until - connection.born + connection.head_start) / c.SECOND
     row.src_hi, row.src_lo, row.src_port = connection.src_hi, connection.src_lo, connection.src_port
     row.dst_hi, row.dst_lo, row.dst_port = connection.dst_hi, connection.dst_lo, connection.dst_port
     row.protocol, row.one_way, row.opening = connection.protocol, connection.one_way, connection.opening
@@ -30,6 +31,7 @@ def write_snapshot(row: Record, progress: Record, connection: Record, sides: Arr
     _write_outcome(row, connection, orig, resp)
     sender = sender_of(connection, orig)
     _write_sender(row, progress.seed, sender == c.RESPONDER)
+    row.broadcast |= connection.subnet_broadcast
     row.new_packets = sides[sender].packets - sides[sender].reported
     orig.reported, resp.reported = orig.packets, resp.packets
 
@@ -37,7 +39,7 @@ def write_snapshot(row: Record, progress: Record, connection: Record, sides: Arr
 @helper
 def _write_outcome(row: Record, connection: Record, orig: Record, resp: Record) -> None:
     if connection.protocol == TCP:
-        row.orig_bytes, row.resp_bytes = tcp.payload_bytes(orig), tcp.payload_bytes(resp)
+        row.orig_bytes, row.resp_bytes = payload_bytes(orig), payload_bytes(resp)
         row.state = tcp.conn_state(connection, orig, resp)
         return
     row.orig_bytes, row.resp_bytes, row.state = orig.top, resp.top, c.OTH

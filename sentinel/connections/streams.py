@@ -19,6 +19,7 @@ class Streams(NamedTuple):
     cell_bytes: Array
     chunks: Array
     bytes: Array
+    openings: Array
 
 
 class Stream(NamedTuple):
@@ -37,7 +38,7 @@ def add_segment(streams: Streams, stream: Stream, at: int, data: Array, size: in
     side = stream.side
     if at >= stream.connection.payload_limit:
         return
-    if at > side.passed and _hold(streams, stream, at, data):
+    if at > side.passed and hold(streams, stream, at, data):
         return
     pass_to(streams, stream, at)
     _give(streams, stream, at, data)
@@ -57,11 +58,20 @@ def pass_to(streams: Streams, stream: Stream, at: int) -> None:
     side.passed = max(side.passed, at)
 
 
+@helper
+def hold(streams: Streams, stream: Stream, at: int, data: Array) -> bool:
+    """Keep a segment for later. False if there is no room for all of it."""
+    for start in range(0, max(len(data), 1), CELL_SIZE):
+        if not _hold_piece(streams, stream, at + start, data[start : start + CELL_SIZE]):
+            return False
+    return True
+
+
 @parser
-def _hold(streams: Streams, stream: Stream, at: int, data: Array) -> bool:
+def _hold_piece(streams: Streams, stream: Stream, at: int, data: Array) -> bool:
     side, progress = stream.side, stream.progress
     room = progress.free_cell or progress.cells_used + 1 < CELLS
-    if len(data) > CELL_SIZE or side.held_count == CELLS_PER_SIDE or not room:
+    if side.held_count == CELLS_PER_SIDE or not room:
         return False
     number = progress.free_cell
     if number:
@@ -103,7 +113,7 @@ def _give(streams: Streams, stream: Stream, at: int, data: Array) -> None:
         stop - start,
     )
     chunk.port, chunk.protocol, chunk.lead = connection.dst_port, connection.protocol, connection.lead
-    chunk.from_originator = stream.role == ORIGINATOR
+    chunk.lead_size, chunk.from_originator = connection.lead_size, stream.role == ORIGINATOR
     progress.chunks += 1
     progress.bytes += stop - start
     side.given = side.passed = stop

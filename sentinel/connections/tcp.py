@@ -2,20 +2,11 @@
 
 from sentinel.capture.packets import ACK, FIN, RST, SYN
 from sentinel.connections import layout as c
+from sentinel.connections.handshake import shake
+from sentinel.connections.sequence import anchor, note_acknowledged, note_sent, payload_bytes
 from sentinel.kernels import Record, helper
 
 SILENT, SYN_SENT, PARTIAL, ESTABLISHED, CLOSED, RESET = range(6)
-NEAR = 1 << 20
-"""How far from its stream a sequence number may be and still be believed."""
-MISSED = 1 << 26
-"""How far both streams may have gone on while the capture lost packets."""
-
-
-@helper
-def position(side: Record, number: int) -> int:
-    """A 32-bit sequence number as the nearest position in the side's stream. Its SYN is at 0."""
-    ahead = (number - side.base - side.top) & 0xFFFFFFFF
-    return int(side.top + ahead - (1 << 32 if ahead >= 1 << 31 else 0))
 
 
 @helper
@@ -28,55 +19,31 @@ def starts_anew(packet: Record, orig: Record, resp: Record) -> bool:
 
 
 @helper
-def is_blind(side: Record, peer: Record, packet: Record) -> bool:
-    """Whether the packet's sender shows that it knows neither stream's place, like a forger off the path."""
-    ahead = position(side, packet.seq) - side.top
-    if abs(ahead) <= NEAR:
+def is_late_syn(packet: Record, side: Record, peer: Record) -> bool:
+    """Whether this is the SYN that the connection's packets followed, before any row has told of them."""
+    if packet.flags & (SYN | ACK | RST | FIN) != SYN or side.flags & SYN or side.reported or peer.reported:
         return False
-    acked = position(peer, packet.ack) - peer.top
-    return not (packet.flags & ACK and (abs(acked) <= NEAR or (0 < ahead <= MISSED and 0 < acked <= MISSED)))
+    known = side.packets or peer.flags & ACK
+    return bool(known and (side.base - packet.seq) & 0xFFFFFFFF <= (0 if side.top > 1 else packet.size))
 
 
 @helper
 def follow(connection: Record, side: Record, peer: Record, from_originator: bool, packet: Record) -> None:
     flags = packet.flags
     if side.state == SILENT:
-        _anchor(side, packet.seq if flags & SYN else packet.seq - 1)
-    end = position(side, packet.seq) + packet.size + (flags & SYN != 0) + (flags & FIN != 0)
-    if side.state != RESET and not (flags & (SYN | RST) and end - side.top > NEAR):
-        side.top = max(side.top, end)
-    if flags & ACK and peer.state == SILENT:
-        _anchor(peer, packet.ack - 1)
-    elif flags & ACK and not flags & RST:
-        acked = position(peer, packet.ack)
-        if packet.ack:  # zero is far more often a broken stack than the real number
-            peer.acked = max(peer.acked, acked)
-        if 0 < acked <= peer.top:
-            _prove(connection, peer, from_originator, packet)
+        anchor(side, packet.seq if flags & SYN else packet.seq - 1)
+    if side.state != RESET:
+        note_sent(connection, side, packet)
     side.flags |= flags
+    # What a SYN-ACK acknowledged is kept, to know its SYN by.
+    if flags & ACK and peer.state == SILENT and (flags & SYN or not side.flags & SYN):
+        anchor(peer, packet.ack - 1)
+    if not connection.verified:
+        orig, resp = (side, peer) if from_originator else (peer, side)
+        shake(connection, orig, resp, from_originator, packet)
+    if flags & (ACK | RST) == ACK and peer.state != SILENT:
+        note_acknowledged(connection, peer, packet)
     _change_state(side, peer, from_originator, packet)
-
-
-@helper
-def _anchor(side: Record, base: int) -> None:
-    side.base, side.top, side.acked = base & 0xFFFFFFFF, 0, 0
-
-
-@helper
-def _prove(connection: Record, peer: Record, from_originator: bool, packet: Record) -> None:
-    """The packet acknowledges bytes that we saw its peer send. Twice over, that is a handshake.
-
-    Only the very number of the SYN-ACK verifies it: a server's resets echo numbers of a forger's
-    choosing, and anyone can wrap both halves of a made-up handshake in a tunnel header.
-    """
-    if not from_originator and packet.flags & SYN and peer.flags & SYN:
-        connection.answered_syn = True
-        if not packet.tunnels:
-            connection.challenge = (packet.seq + 1) & 0xFFFFFFFF
-    elif from_originator and connection.answered_syn and not packet.flags & SYN:
-        connection.established = True
-        if packet.ack == connection.challenge and packet.ack and not packet.tunnels:
-            connection.verified = True
 
 
 @helper
@@ -91,7 +58,7 @@ def _change_state(side: Record, peer: Record, from_originator: bool, packet: Rec
         side.state = CLOSED
     elif side.state == SILENT:
         if flags & SYN and from_originator:
-            side.state = ESTABLISHED if peer.state == ESTABLISHED else SYN_SENT
+            side.state = ESTABLISHED if peer.flags & SYN else SYN_SENT
         elif flags & SYN:
             side.state = ESTABLISHED
             if peer.state == SYN_SENT:
@@ -100,13 +67,13 @@ def _change_state(side: Record, peer: Record, from_originator: bool, packet: Rec
             side.state = ESTABLISHED
         elif from_originator or packet.size or peer.state != SYN_SENT:
             side.state = PARTIAL
-    elif side.state == PARTIAL and peer.state == SILENT and flags & (SYN | ACK) == SYN:
-        side.state = SYN_SENT
-
-
-@helper
-def payload_bytes(side: Record) -> int:
-    return int(max(0, max(side.top, side.acked) - 1 - (side.flags & FIN != 0)))
+    elif side.state == PARTIAL and flags & SYN:  # stored after packets that followed it
+        if peer.flags & SYN:
+            side.state = ESTABLISHED
+            if peer.state == SYN_SENT:
+                peer.state = ESTABLISHED
+        elif peer.state == SILENT and not flags & ACK:
+            side.state = SYN_SENT
 
 
 @helper

@@ -11,6 +11,7 @@ import numpy as np
 from sentinel.capture.packets import TCP
 from sentinel.connections import layout as c
 from sentinel.connections import tcp
+from sentinel.connections.openings import stop_waiting
 from sentinel.connections.snapshot import write_snapshot
 from sentinel.connections.streams import Stream, Streams, pass_to
 from sentinel.kernels import Array, Record, Table, helper, release
@@ -79,8 +80,14 @@ def fire(tables: Tables, streams: Streams, queue_number: int, must_end: bool) ->
         event = c.START
     elif must_end or replaced or deadline(connection, sides[0], sides[1]) <= progress.clock:
         event = c.END
-        for role in range(2):
-            pass_to(streams, Stream(progress, connection, sides[role], slot, role), NEVER)
+        orig, resp = (
+            Stream(progress, connection, sides[0], slot, 0),
+            Stream(progress, connection, sides[1], slot, 1),
+        )
+        if connection.undecided and (sides[0].held or sides[1].held):
+            stop_waiting(streams, orig, resp)
+        pass_to(streams, orig, NEVER)
+        pass_to(streams, resp, NEVER)
     else:
         event = c.UPDATE
     if event != c.UPDATE or packets != connection.reported:

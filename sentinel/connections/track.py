@@ -3,8 +3,10 @@
 from sentinel.capture import packets as p
 from sentinel.connections import layout as c
 from sentinel.connections import tcp, timers
+from sentinel.connections.openings import is_held_back, stop_waiting
 from sentinel.connections.payload import MAX_PAYLOAD, Limits
-from sentinel.connections.roles import is_ipv4, opener_of
+from sentinel.connections.roles import is_ipv4, is_subnet_broadcast, opener_of
+from sentinel.connections.sequence import is_blind, position
 from sentinel.connections.streams import CELL_SIZE, CELLS_PER_SIDE, Stream, Streams, add_segment, pass_to
 from sentinel.connections.timers import Tables
 from sentinel.kernels import Array, Record, acquire, find, helper, kernel, mix
@@ -82,16 +84,42 @@ def _take(tables: Tables, streams: Streams, limits: Limits, data: Array, packet:
     # The plain sum is the same both ways round.
     key = mix(source + (3 * target if packet.one_way else target), packet.protocol)
     slot = tables.keys.entries[find(tables.keys, key)].slot
-    if not slot or _is_past(tables.connections[slot], tables.sides[slot], packet, progress.clock):
+    late_syn = slot and packet.flags & p.SYN and _take_late_syn(tables, limits, slot, packet)
+    if not slot or (
+        not late_syn and _is_past(tables.connections[slot], tables.sides[slot], packet, progress.clock)
+    ):
         if not progress.free_slot and progress.slots_used + 1 == len(tables.connections):
             return False
         slot = _open(tables, limits, key, packet)
     connection, payload = tables.connections[slot], data[packet.payload :][: packet.captured]
-    if packet.size and not connection.turns and packet.protocol == p.TCP:
-        _recognise(limits.openings, connection, payload)
     _count(streams, progress, connection, tables.sides[slot], slot, payload, packet)
     if packet.quoted_protocol:
         _link_error(tables, connection, packet)
+    return True
+
+
+@helper
+def _take_late_syn(tables: Tables, limits: Limits, slot: int, packet: Record) -> bool:
+    """If the packet is the connection's SYN, stored after its answer, make it the first packet."""
+    connection, sides = tables.connections[slot], tables.sides[slot]
+    role = _role(connection, packet.src_hi, packet.src_lo, packet.src_port)
+    if not tcp.is_late_syn(packet, sides[role], sides[1 - role]):
+        return False
+    if role == c.RESPONDER:  # the ports misled us
+        if connection.turns:
+            return False
+        spare = tables.sides[0]
+        spare[1] = sides[0]
+        sides[0] = sides[1]
+        sides[1] = spare[1]
+        spare[1] = spare[0]
+        connection.first_ack, connection.first_ack_direct = 0, False
+    connection.opener, connection.opening = c.ORIGINATOR, packet.flags
+    if role == c.RESPONDER:
+        _orient(connection, limits, packet)
+    sides[c.ORIGINATOR].base = packet.seq
+    if 0 < connection.ts - packet.ts <= JITTER:
+        connection.head_start, connection.ts = connection.ts - packet.ts, packet.ts
     return True
 
 
@@ -118,15 +146,9 @@ def _open(tables: Tables, limits: Limits, key: int, packet: Record) -> int:
     progress.connections += 1
     new.id, new.ts, new.born, new.until = progress.connections, packet.ts, progress.clock, progress.clock
     new.protocol, new.one_way, new.opening = packet.protocol, packet.one_way, packet.flags
-    new.opener = opener_of(packet)
-    source, target = (
-        (packet.src_hi, packet.src_lo, packet.src_port),
-        (packet.dst_hi, packet.dst_lo, packet.dst_port),
-    )
-    new.src_hi, new.src_lo, new.src_port = target if new.opener else source
-    new.dst_hi, new.dst_lo, new.dst_port = source if new.opener else target
-    if packet.protocol in (p.TCP, p.UDP):
-        new.payload_limit = limits.by_port[int(packet.protocol == p.UDP), new.dst_port]
+    new.opener, new.subnet_broadcast = opener_of(packet), is_subnet_broadcast(packet)
+    new.undecided = packet.protocol == p.TCP and len(limits.openings) > 0
+    _orient(new, limits, packet)
     new.entry = acquire(tables.keys, key)
     tables.keys.entries[new.entry].slot = slot
     timers.schedule(tables, timers.STARTING, slot)
@@ -134,12 +156,16 @@ def _open(tables: Tables, limits: Limits, key: int, packet: Record) -> int:
 
 
 @helper
-def _recognise(openings: Array, connection: Record, payload: Array) -> None:
-    for i in range(4):
-        connection.lead = connection.lead << 8 | (payload[i] if i < len(payload) else 0)
-    for i in range(len(openings)):
-        if connection.lead & openings[i].mask == openings[i].lead:
-            connection.payload_limit = max(connection.payload_limit, openings[i].size)
+def _orient(connection: Record, limits: Limits, packet: Record) -> None:
+    """Name the two ends, from a packet of the connection's `opener`."""
+    source, target = (
+        (packet.src_hi, packet.src_lo, packet.src_port),
+        (packet.dst_hi, packet.dst_lo, packet.dst_port),
+    )
+    connection.src_hi, connection.src_lo, connection.src_port = target if connection.opener else source
+    connection.dst_hi, connection.dst_lo, connection.dst_port = source if connection.opener else target
+    if packet.protocol in (p.TCP, p.UDP):
+        connection.payload_limit = limits.by_port[int(packet.protocol == p.UDP), connection.dst_port]
 
 
 @helper
@@ -162,29 +188,39 @@ def _count(
     from_originator = role == c.ORIGINATOR
     side, peer = sides[role], sides[1 - role]
     side.packets += 1
-    if connection.verified and tcp.is_blind(side, peer, packet):
+    if connection.verified and is_blind(side, peer, packet):
         return
     connection.last = progress.clock
     if min(side.state, peer.state) < tcp.CLOSED:
         connection.until = progress.clock
     connection.bad_fragments += packet.bad_fragments
+    connection.subnet_broadcast &= packet.link_broadcast
     connection.urgent += packet.flags & p.URG != 0
     if from_originator and not packet.flags & p.RST:
         connection.zero_window = packet.zero_window
     side.took_part |= not packet.flags & p.RST
+    stream, other = (
+        Stream(progress, connection, side, slot, role),
+        Stream(progress, connection, peer, slot, 1 - role),
+    )
     before = at = side.top
     if packet.protocol == p.TCP:
         tcp.follow(connection, side, peer, from_originator, packet)
-        at = tcp.position(side, packet.seq) - (not packet.flags & p.SYN)
+        at = position(side, packet.seq) - (not packet.flags & p.SYN)
         if peer.held:  # acknowledged bytes that we missed will not be sent again
-            pass_to(streams, Stream(progress, connection, peer, slot, 1 - role), peer.acked - 1)
+            if connection.undecided and connection.leader != role and peer.acked - 1 > connection.lead_size:
+                stop_waiting(streams, stream, other)
+            if not connection.undecided:
+                pass_to(streams, other, peer.acked - 1)
     else:
         side.top += packet.size
     if packet.size and not packet.flags & p.RST:
         if side.top > before:
             _note_turn(connection, role, progress.clock)
+        if connection.undecided and is_held_back(streams, stream, other, at, payload, packet.size):
+            return
         if side.passed < connection.payload_limit:
-            add_segment(streams, Stream(progress, connection, side, slot, role), at, payload, packet.size)
+            add_segment(streams, stream, at, payload, packet.size)
 
 
 @helper

@@ -59,6 +59,7 @@ class _Tracker:
             np.zeros(CELLS * CELL_SIZE, np.uint8),
             np.empty(2 * BATCH_ROWS, c.CHUNK),
             np.empty(16 * STEP_BYTES, np.uint8),
+            limits.openings,
         )
         self._progress = self._tables.progress[0]
         self._progress["seed"] = seed

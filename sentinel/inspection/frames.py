@@ -17,7 +17,7 @@ from sentinel.inspection.spans import ADDRESSES, Spans, datagram_keys, flow_keys
 from sentinel.kernels import Array
 
 _HEADER = np.dtype(
-    [*((name, ">i8") for name in ADDRESSES), ("protocol", "u1"), ("others", "V2"), ("fragment_id", ">u4")]
+    [*((name, ">i8") for name in ADDRESSES), ("protocol", "u1"), ("others", "V3"), ("fragment_id", ">u4")]
 )
 """What the reassembler puts in front of a datagram."""
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,3 +62,47 @@ def test_an_extractor_sees_only_what_it_asked_for():
     assert heard(capture, PayloadRequest(3, (21,), ("tcp",))) == [(False, 0, b"220")]
     assert heard(capture, PayloadRequest(9, protocols=("udp",))) == [(True, 0, b"one"), (False, 0, b"two")]
     assert heard(capture, PayloadRequest(5, openings=(b"HEL",))) == [(False, 0, b"HELLO")]
+
+
+HELLO = b"HELLO, and a good day to you"
+
+
+def said(chunks, from_originator=True):
+    assert not any(gap for _, gap, _ in chunks)
+    return b"".join(data for origin, _, data in chunks if origin == from_originator)
+
+
+@given(st.sets(st.integers(1, 8), max_size=4), st.randoms(use_true_random=False), st.sampled_from([None, 4]))
+def test_an_opening_is_recognised_however_it_is_split_and_reordered(cuts, rng, batch):
+    capture = Capture()
+    tcp = capture.tcp(A, B, 7).handshake()
+    for start, stop in pairwise([0, *sorted(cuts), len(HELLO)]):
+        tcp.segment("A", HELLO[start:stop])
+    frames = [frame for _, frame in frames_of(capture)]
+    data = pcap(frames[:3] + rng.sample(frames[3:], len(frames) - 3))
+    assert said(heard(data, PayloadRequest(20, openings=(b"HELL",)), batch)) == HELLO[:20]
+
+
+def test_an_offloaded_segment_that_comes_early_is_kept_whole():
+    capture = Capture()
+    capture.tcp(A, B, 7).handshake().segment("A", HELLO).segment("A", 9000)
+    *start, first, second = frames_of(capture)
+    assert (
+        said(heard(pcap([*start, second, first]), PayloadRequest(9999, openings=(b"HE",))))
+        == HELLO + b"x" * 9000
+    )
+
+
+def test_what_the_peer_says_in_the_middle_of_an_opening_is_kept():
+    capture = Capture()
+    capture.tcp(A, B, 7).handshake().send(b"H").reply(b"welcome").wait(3).send(b"ELLO")
+    found = heard(capture, PayloadRequest(99, openings=(b"HELL",)))
+    assert found == [(True, 0, b"H"), (False, 0, b"welcome"), (True, 0, b"ELLO")]
+
+
+def test_half_an_opening_matches_nothing_and_still_reaches_those_who_asked_by_port():
+    capture = Capture()
+    capture.tcp(A, B, 7).handshake().send(b"SS").close()
+    capture.udp(A, B, 7, at=1).send(b"\0")
+    assert heard(capture, PayloadRequest(9, openings=(b"SS\0", b"\0"))) == []
+    assert heard(capture, PayloadRequest(9, (7,), ("tcp",))) == [(True, 0, b"SS")]

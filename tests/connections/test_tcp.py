@@ -1,7 +1,10 @@
+import random
+from itertools import permutations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scapy.layers.inet import IP
+from scapy.layers.inet import IP, TCP
 from scapy.layers.l2 import Dot1Q, Ether
 
 from sentinel.testing import Capture
@@ -96,7 +99,7 @@ def test_a_stream_longer_than_the_sequence_space_is_counted_whole():
     capture = Capture()
     tcp = capture.tcp(A, B, 80).handshake()
     for _ in range(5):
-        tcp.segment("A", 1, seq=10**9 - 1)
+        tcp.segment("A", 1, seq=10**9 - 1).segment("A", by="server")
     assert ends(capture, "src_bytes") == [(5 * 10**9,)]
 
 
@@ -154,3 +157,93 @@ def test_a_connection_is_followed_after_both_sides_went_on_unseen():
     tcp.next_seq = {side: number + 10**7 for side, number in tcp.next_seq.items()}
     tcp.close()
     assert ends(capture, "flag", "src_bytes", "dst_bytes") == [("SF", 10**7, 10**7)]
+
+
+OUTCOME = ("src_ip", "sender_ip", "flag", "src_bytes", "dst_bytes", "trust", "opening", "greeted", "ts")
+
+
+@pytest.mark.parametrize("port", [21, 5000])
+@pytest.mark.parametrize(
+    ("script", "moved"),
+    [
+        (lambda t: t.handshake().reply(8).send(5).close(), 3),
+        (lambda t: t.handshake().reset(), 3),
+        (lambda t: t.refused(), 2),
+        (lambda t: t.syn().segment("SA", by="server").segment("R"), 2),
+        (lambda t: t.segment("S", 30).segment("SA", by="server").segment("A").reply(8).close(), 3),
+    ],
+)
+def test_a_handshake_stored_in_any_order_gives_the_same_connection(script, moved, port):
+    capture = Capture()
+    script(capture.tcp(A, B, port))
+    frames, expected = frames_of(capture), ends(capture, *OUTCOME, "elapsed")
+    for order in permutations(frames[:moved]):
+        assert ends(pcap([*order, *frames[moved:]]), *OUTCOME, "elapsed") == expected
+
+
+@pytest.mark.parametrize("ahead", [A, B])
+def test_one_tap_that_runs_ahead_of_the_other_does_not_hide_the_handshake(ahead):
+    capture = Capture()
+    capture.tcp(A, B, 21).handshake().reply(8).send(5).reply(7).close()
+    frames = sorted((frame for _, frame in frames_of(capture)), key=lambda f: Ether(f)[IP].src != ahead)
+    assert ends(pcap(frames), *OUTCOME[:6]) == [(A, A, "SF", 5, 15, 2)]
+
+
+@pytest.mark.parametrize("guess", [-1, 1, 10**9])
+def test_a_wrong_acknowledgement_proves_nothing_in_any_order(guess):
+    capture = Capture()
+    capture.tcp(A, B, 22).syn().segment("SA", by="server").segment("A", ack=guess).segment(
+        "A", ack=guess + 2 * guess
+    )
+    for order in permutations(frames_of(capture)):
+        assert set(ends(pcap(order), "trust")) == {(0,)}
+
+
+def answered_with(numbers, taken):
+    capture = Capture()
+    tcp = capture.tcp(A, B, 23)
+    start = tcp.next_seq["client"]
+    for number in numbers:
+        tcp.next_seq = {"client": start, "server": number}
+        tcp.syn().segment("SA", by="server").wait(1)
+    tcp.next_seq["server"] = taken + 1
+    tcp.segment("A").reply(20).close()
+    return ends(capture, "flag", "src_bytes", "dst_bytes", "trust")
+
+
+@pytest.mark.parametrize("numbers", [(5000, 15 * 10**8), (5000, 5010), (5000, 4000), (7, 3 * 10**9, 90_000)])
+def test_the_syn_ack_that_the_client_goes_on_with_starts_the_servers_stream(numbers):
+    for taken in numbers:
+        assert answered_with(numbers, taken) == [("SF", 0, 20, 2)]
+
+
+@pytest.mark.parametrize("taken", [15 * 10**8, 3 * 10**9])
+def test_a_second_syn_ack_that_the_capture_missed_adds_no_bytes(taken):
+    assert answered_with([5000], taken) == [("SF", 0, 20, 1)]
+
+
+@pytest.mark.parametrize("start", [talked, lambda t: t.send(10).reply(20)])
+@pytest.mark.parametrize(
+    ("flags", "size", "offsets"),
+    [
+        ("A", 0, {"ack": 10**9}),
+        ("A", 0, {"seq": 10**9}),
+        ("PA", 5, {"seq": 10**7}),
+        ("FA", 0, {"seq": 10**9}),
+        ("SA", 0, {"seq": 10**9, "by": "server"}),
+    ],
+)
+def test_a_stray_number_adds_no_bytes_even_when_repeated(start, flags, size, offsets):
+    capture = Capture()
+    tcp = start(capture.tcp(A, B, 80))
+    real = dict(tcp.next_seq)
+    for _ in range(2):
+        tcp.segment(flags, size, **offsets).next_seq = dict(real)
+    tcp.send(1)
+    assert ends(capture, "src_bytes", "dst_bytes") == [(11, 20)]
+
+
+def test_a_flood_of_random_numbers_is_not_gigabytes():
+    chance, frame = random.Random(0), bytes(IP(src=A, dst=B) / TCP(flags="A"))
+    flood = [frame[:24] + chance.randbytes(8) + frame[32:] for _ in range(20_000)]
+    assert ends(pcap(flood, link=101), "src_bytes")[0][0] < 10**7

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scapy.layers.inet import ICMP, IP, UDP
+from scapy.layers.dot11 import Dot11
+from scapy.layers.inet import ICMP, IP, TCP, UDP, fragment
+from scapy.layers.l2 import GRE, LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1Q, Ether
 
 from sentinel import Host
 from sentinel.capture.frames import FRAME, Frames
@@ -163,3 +165,46 @@ def test_a_prefix_and_its_first_address_are_different_senders():
     capture.tcp("2001:db8:1::", A6, 22).syn()
     capture.tcp("2001:db8:1::9", B6, 22).syn()
     assert len(set(ends(capture, "sender_key"))) == 2
+
+
+EVERYONE = "ff:ff:ff:ff:ff:ff"
+TO_ALL, TO_ONE = (Ether(src="02:00:00:00:00:01", dst=to) for to in (EVERYONE, "02:00:00:00:00:02"))
+
+
+def announcement(to):
+    return IP(src=A, dst=to) / UDP(sport=137, dport=50000) / bytes(64)
+
+
+@pytest.mark.parametrize(
+    ("link", "header"),
+    [
+        (1, TO_ALL),
+        (1, TO_ALL / Dot1Q()),
+        (1, TO_ONE / IP(src=B, dst=B) / GRE(proto=0x6558) / TO_ALL),
+        (113, CookedLinux(pkttype=1)),
+        (276, CookedLinuxV2(pkttype=1)),
+        (105, Dot11(type=2, FCfield=1, addr3=EVERYONE) / LLC() / SNAP()),
+        (105, Dot11(type=2, FCfield=2, addr1=EVERYONE) / LLC() / SNAP()),
+    ],
+)
+def test_a_subnet_broadcast_is_its_senders_and_is_marked(link, header):
+    packets = [announcement("192.0.2.127"), *fragment(announcement("192.0.2.255"), 32)]
+    assert ends(pcap([header / packet for packet in packets], link), "src_ip", "broadcast") == [(A, True)] * 2
+
+
+def test_a_silent_address_that_looks_like_a_group_is_never_the_source():
+    packets = [announcement("192.0.2.255"), IP(src=A, dst="224.0.0.1") / TCP(sport=80, flags="SA")]
+    assert ends(pcap(packets, 101), "src_ip", "broadcast") == [(A, False), (A, True)]
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [TO_ALL / IP(src=A, dst="192.0.2.255") / TCP()],
+        [TO_ALL / IP(src=A, dst="192.0.2.9") / UDP()],
+        [TO_ALL / announcement("192.0.2.7"), TO_ONE / announcement("192.0.2.7")],
+        [TO_ALL / IP(src=B, dst=B) / announcement("192.0.2.7")],
+    ],
+)
+def test_a_broadcast_frame_does_not_disguise_traffic_to_one_host(frames):
+    assert ends(pcap(frames), "broadcast") == [(False,)]
