@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from typing import Any, Literal
 
 from sentinel import Decision, Incident, Notifier, SentinelError, Status, Verdict
@@ -29,6 +30,8 @@ class Notify(Notifier):
     """The least verdict that is sent."""
     per_minute: int = 5
     """Messages a minute. The rest are summed up in one message when the minute is over."""
+    clear_passwords: bool = False
+    """Accept URLs that send their password to another host without encryption."""
 
     def __post_init__(self) -> None:
         if self.per_minute < 1:
@@ -54,6 +57,12 @@ class Notify(Notifier):
             if not service.add(url):
                 raise SentinelError(
                     f'Bad setting "notify.urls": Apprise does not understand URL number {position}.'
+                )
+            if not self.clear_passwords and any(map(_exposes_password, service)):
+                raise SentinelError(
+                    f'Bad setting "notify.urls": URL number {position} would send its password unencrypted. '
+                    "Use the scheme with TLS, such as mailtos:// or jsons://, without mode=insecure. "
+                    "On a network that you trust, set notify.clear_passwords = true."
                 )
             self._services.append(service)
 
@@ -136,6 +145,21 @@ class Notify(Notifier):
                 if service.notify(**message, notify_type="warning", body_format="text"):
                     del waiting[number]
         return list(waiting)
+
+
+def _exposes_password(service: Any) -> bool:
+    """A service with a single scheme chooses its own transport: the hosted ones always use HTTPS."""
+    optional_tls = (
+        service.protocol and service.secure_protocol and service.protocol != service.secure_protocol
+    )
+    clear = (optional_tls and not service.secure) or getattr(service, "secure_mode", None) == "insecure"
+    if not (service.password and clear) or getattr(service, "mode", None) == "cloud":
+        return False
+    host = getattr(service, "smtp_host", None) or service.host or ""
+    try:
+        return not ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() != "localhost"
 
 
 def _refusal(numbers: list[int]) -> str:

@@ -1,7 +1,9 @@
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -101,6 +103,38 @@ def test_bad_url_is_refused_without_showing_its_secret(url, caplog):
     with pytest.raises(SentinelError, match="URL number 1") as error:
         Notify((url,)).open()
     assert "hunter2" not in str(error.value) + caplog.text
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mailto://ann:hunter2@example.com",
+        "mailtos://ann:hunter2@example.com?mode=insecure",
+        "mailto://ann:hunter2@localhost?smtp=mail.example.com&from=ann@example.com",
+        "json://ann:hunter2@example.com",
+        "jsons://example.com, ntfy://ann:hunter2@example.com/alerts",
+    ],
+)
+def test_url_that_would_send_a_password_in_clear_is_refused_unless_that_is_asked_for(url):
+    with pytest.raises(SentinelError, match="URL number 1 would send its password") as error:
+        Notify((url,)).open()
+    assert "hunter2" not in str(error.value)
+    Notify((url,), clear_passwords=True).open()
+
+
+def test_urls_that_expose_no_password_are_accepted_and_so_is_the_manuals():
+    manual = (Path(__file__).parents[2] / "docs/watching.md").read_text()
+    urls = (
+        re.search(r'^urls = \["(.+?)"', manual, re.M)[1],
+        "mailto://ann:hunter2@gmail.com",  # Apprise knows that this one takes TLS
+        "mailto://ann:hunter2@example.com?mode=starttls",
+        "mailto://example.com?from=ann@example.com",
+        "json://ann:hunter2@127.0.0.1",
+        f"twilio://AC{'a' * 32}:{'b' * 32}@15555550100/15555550101",
+    )
+    action = Notify(urls)
+    action.open()
+    assert len(action._services) == len(urls)
 
 
 def test_class_that_is_named_for_its_verdict_is_said_once(hook):
