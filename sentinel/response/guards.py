@@ -56,7 +56,7 @@ class Guards:
         if time.monotonic() - self._looked > FRESH:
             try:
                 self._machine, self._trouble = self._look(), None
-            except (SentinelError, OSError) as error:
+            except (SentinelError, OSError, ValueError) as error:
                 self._trouble = str(error)
             self._looked = time.monotonic()
         if self._trouble:

@@ -1,5 +1,6 @@
 """The addresses that this machine cannot do without: its own, its gateways, resolvers and operators."""
 
+import io
 import json
 import os
 import re
@@ -9,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from sentinel.errors import SentinelError
 from sentinel.response.logins import ssh_peers
@@ -22,6 +22,10 @@ RESOLVER_FILES = (
     "/run/NetworkManager/no-stub-resolv.conf",
     "/run/dnsmasq/resolv.conf",
 )
+# In the output of `ip route`. The pattern for gateways also fits a route's further hops.
+GATEWAY = re.compile(rb" via (?:inet6? )?(\S+)")
+BROADCAST = re.compile(rb"\nbroadcast (\S+)")
+PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def surroundings() -> Surroundings:
 
 
 def _own() -> Iterator[tuple[str, str]]:
-    for interface in _ip("address"):
+    for interface in json.loads(_ip("-json", "address")):
         for address in interface.get("addr_info", ()):
             yield address.get("local", ""), "this host"
             yield address.get("address", ""), "a gateway"  # the far end of a point-to-point link
@@ -49,11 +53,15 @@ def _own() -> Iterator[tuple[str, str]]:
 
 
 def _routes() -> Iterator[tuple[str, str]]:
-    for route in _ip("route", "show", "table", "all"):
-        if route.get("type") == "broadcast":
-            yield route["dst"], "a broadcast address"
-        for hop in route, *route.get("nexthops", ()):
-            yield hop.get("gateway") or hop.get("via", {}).get("host", ""), "a gateway"
+    """A router may have a million. Reading them as text, a piece at a time, lets other threads run."""
+    listing = io.BytesIO(_ip("route", "show", "table", "all"))
+    gateways, broadcasts = set(), set()
+    while lines := listing.readlines(PIECE):
+        piece = b"".join([b"\n", *lines])
+        gateways.update(GATEWAY.findall(piece))
+        broadcasts.update(BROADCAST.findall(piece))
+    yield from ((address.decode(), "a broadcast address") for address in broadcasts)
+    yield from ((address.decode(), "a gateway") for address in gateways)
 
 
 def _resolvers() -> Iterator[tuple[str, str]]:
@@ -63,14 +71,14 @@ def _resolvers() -> Iterator[tuple[str, str]]:
                 yield address, "a resolver"
 
 
-def _ip(*words: str) -> Any:
+def _ip(*words: str) -> bytes:
     program = shutil.which("ip", path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin") or "ip"
     try:
         done = subprocess.run(
-            [program, "-json", *words], capture_output=True, check=True, timeout=10, start_new_session=True
+            [program, *words], capture_output=True, check=True, timeout=30, start_new_session=True
         )
-        return json.loads(done.stdout)
-    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        return done.stdout
+    except (OSError, subprocess.SubprocessError) as error:
         raise SentinelError(
             f"Cannot find this host's addresses and gateways, which must never be blocked: {error}. "
             "Blocking needs Linux with iproute2."

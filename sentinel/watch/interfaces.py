@@ -16,6 +16,7 @@ from sentinel.watch.activity import DROPPED
 from sentinel.watch.models import Models
 from sentinel.watch.records import Records
 from sentinel.watch.rehearsal import Rehearsal
+from sentinel.watch.relay import Relay
 from sentinel.watch.retraining import RETRAINED, retraining
 from sentinel.watch.session import Options, session
 
@@ -36,7 +37,7 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
             stack.enter_context(records.written())
         if options.retrain:
             stack.enter_context(retraining(options, models))
-        judge = Judge(host, models.current, live.responder, live.counts)
+        judge = Judge(host, models.current, stack.enter_context(Relay(live.responder)), live.counts)
         stack.callback(judge.finish)
         stack.callback(live.stop.set)
         gc.freeze()  # or each full collection would walk through all that the libraries hold

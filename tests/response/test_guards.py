@@ -25,7 +25,10 @@ def objections(host, *names, attack=None):
 def test_this_host_its_gateways_and_its_resolvers_are_never_blocked(lab, tmp_path, monkeypatch):
     server, router = lab.host("server"), lab.host("router")
     first, second, third, resolver, stranger = lab.assign(router, 5)
+    monkeypatch.setattr(surroundings, "PIECE", 100)
+    other6 = lab.assign(router, 1, version=6)[0]
     server.configure(
+        f"route add {stranger} table 8 via inet6 {other6}",
         f"route add {stranger} via {first}",
         f"route add {resolver} table 7 nexthop via {second} nexthop via {third}",
         f"route add {lab.assign(router, 1, version=6)[0]} via {router.ip6}",
@@ -34,7 +37,7 @@ def test_this_host_its_gateways_and_its_resolvers_are_never_blocked(lab, tmp_pat
     monkeypatch.setattr(surroundings, "RESOLVER_FILES", [tmp_path / "resolv.conf"])
     roles = {
         **dict.fromkeys([server.ip, server.ip6], "this host"),
-        **dict.fromkeys([first, second, third, router.ip6], "a gateway"),
+        **dict.fromkeys([first, second, third, router.ip6, other6], "a gateway"),
         resolver: "a resolver",
         "198.19.255.255": "a broadcast address",
     }
