@@ -16,7 +16,7 @@ FIRST_START = 240
 
 
 class Sentinel:
-    """Is capturing once it is made. A host's runs share their node store and their EVE file."""
+    """Is capturing once it is made. A host's runs of one `name` share their store and EVE file."""
 
     def __init__(
         self,
@@ -25,11 +25,14 @@ class Sentinel:
         settings: str = "",
         prefix: Sequence[object] = (),
         limit: float = 900,
+        name: str = "",
     ) -> None:
         self.host = host
-        self.eve, self._log = host.folder / "eve.json", host.folder / "sentinel.log"
-        config = host.folder / "sentinel.toml"
-        config.write_text(f'policy.store = "{host.folder}/nodes.db"\n{settings}')
+        folder = host.folder / name
+        folder.mkdir(exist_ok=True)
+        self.eve, self._log = folder / "eve.json", folder / "sentinel.log"
+        config = folder / "sentinel.toml"
+        config.write_text(f'policy.store = "{folder}/nodes.db"\n{settings}')
         self._command = sys.executable, "-m", "sentinel", "--config", config
         with self._log.open("w") as log:
             command = *prefix, *self._command, "watch", *words, "--eve", self.eve

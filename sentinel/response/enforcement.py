@@ -2,17 +2,28 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Self
+from pathlib import Path
+from typing import Protocol, Self, runtime_checkable
 
 from sentinel.contracts import Enforcer
 from sentinel.errors import SentinelError
+from sentinel.files import real
 from sentinel.findings import Block
 from sentinel.response.actions import Failures, open_all
 from sentinel.response.nodes import Kind
+from sentinel.response.store import Store
 
 EVERY = 2.0
 """Seconds between two rounds when nothing changes. A round repairs outside changes, and retries."""
 PATIENCE = 5.0
+
+
+@runtime_checkable
+class SharesFirewall(Protocol):
+    """An enforcer that keeps the blocks of runs with different stores apart."""
+
+    def use_store(self, path: Path, ever_barred: set[str]) -> None:
+        """Called before `open`, with the run's node store and the nodes that it is known to have blocked."""
 
 
 class _Keeper(threading.Thread):
@@ -47,12 +58,15 @@ class Enforcement:
     Blocks stay in place afterwards, each until its expiry.
     """
 
-    def __init__(self, enforcers: Iterable[Enforcer], kind: Kind) -> None:
+    def __init__(self, enforcers: Iterable[Enforcer], kind: Kind, store: Store | None = None) -> None:
         self._keepers = [_Keeper(item) for item in enforcers if item.enabled and kind in item.nodes]
         if not self._keepers:
             raise SentinelError(
                 f"No enabled action can block {kind} nodes. See `sentinel plugins`, or leave out --block."
             )
+        for keeper in self._keepers:
+            if store and store.path and isinstance(keeper.enforcer, SharesFirewall):
+                keeper.enforcer.use_store(real(store.path), store.ever_barred())
 
     @property
     def failures(self) -> dict[str, int]:

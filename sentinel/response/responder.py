@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from sentinel.errors import SentinelError
 from sentinel.findings import Block, Incident, Status, Verdict
@@ -96,8 +97,7 @@ class Responder(Listener):
         """Take one period's verdict on a node that needs no alert, and give its status."""
         status = Status.TRUSTED if verdict is Verdict.TRUSTED else Status.SUSPICIOUS
         with self.failures.caught():
-            with self._store.transaction():
-                node, _ = self._decide(name, verdict, now, reason, incident, self._objection(name, verdict))
+            node, _ = self._decide(name, verdict, now, reason, incident, self._objection(name, verdict))
             status = node.status
             self._publish()
         return status
@@ -106,15 +106,14 @@ class Responder(Listener):
         """End what has expired, and take up what `sentinel nodes` has changed."""
         with self.failures.caught():
             if self._store.due(self._kind, now):
-                with self._store.transaction():
-                    for node in self._store.due(self._kind, now):
-                        self._save(node, self._policy.expire(node, now))
+                self._store.write(partial(self._expire, now))
         with self.failures.caught():
             if self._enforce and abs(now - self._reviewed) >= REVIEW:
                 self._reviewed = now
                 self._review(now)
         with self.failures.caught():
             self._publish()
+            self._store.recover()
 
     def quiet_until(self, node: str) -> float:
         """The node's connections that began before this time met a block, and are no evidence."""
@@ -135,10 +134,9 @@ class Responder(Listener):
             name = node_name(sender)
             objection = self._objection(name, incident.verdict, attack)
         reason = ": ".join([title(incident), *incident.reasons[:1]])
-        with self._store.transaction():
-            node, objection = self._decide(
-                name, incident.verdict, incident.time, reason, incident.id, objection, began
-            )
+        node, objection = self._decide(
+            name, incident.verdict, incident.time, reason, incident.id, objection, began
+        )
         if node.barred and self._enforce:
             self._spent[incident.id] = self._countable(incident)
             length = f"for {span(node.expires_at - node.since)}" if node.expires_at else "until released"
@@ -178,19 +176,24 @@ class Responder(Listener):
         objection: str | None,
         began: float = math.inf,
     ) -> tuple[Node, str | None]:
-        stored, reason = self._store.get(name), reason[:300]
-        # A verdict that comes as a wait ends is on the period in which the node could not send.
-        node = stored if self._kind == "obs" else self._save(stored, self._policy.expire(stored, now))
-        new = self._policy.step(node, verdict, now, reason)
-        if new.barred and not node.barred and not objection:
-            objection = self._cap(now)
-        if objection:
-            new = self._policy.suspect(node, now, reason)
-        if new != node:
-            new = replace(new, incident=incident)
-        if new.barred and not objection:
-            new = replace(new, strike=min(began, _attack(node).since if node.barred else now))
-        return self._save(node, new), objection
+        def change() -> tuple[Node, Node, str | None]:
+            stored, why = self._store.get(name), reason[:300]
+            # A verdict that comes as a wait ends is on the period in which the node could not send.
+            old = stored if self._kind == "obs" else self._save(stored, self._policy.expire(stored, now))
+            new = self._policy.step(old, verdict, now, why)
+            refusal = objection or (self._cap(now) if new.barred and not old.barred else None)
+            if refusal:
+                new = self._policy.suspect(old, now, why)
+            if new != old:
+                new = replace(new, incident=incident)
+            if new.barred and not refusal:
+                new = replace(new, strike=min(began, _attack(old).since if old.barred else now))
+            return old, self._save(old, new), refusal
+
+        before, node, objection = self._store.write(change)
+        if node.barred and not before.barred:
+            self._new_blocks.append(now)
+        return node, objection
 
     def _cap(self, now: float) -> str | None:
         recent = self._new_blocks
@@ -199,7 +202,6 @@ class Responder(Listener):
         elif self._store.count_blocks() >= MAX_BLOCKS:
             objection = f"the cap of {MAX_BLOCKS:,} blocks in force is reached"
         else:
-            recent.append(now)
             return None
         if abs(now - self._warned) >= 60:
             self._warned = now
@@ -212,9 +214,15 @@ class Responder(Listener):
             node.name: _attack(node) for node in self._store.barred() if kind_of(node.name) == self._kind
         }
         for name, objection in self._guards.objections(attacks).items():
-            with self._store.transaction():
-                node = self._store.get(name)
-                self._save(node, node.moved(Status.TRUSTED, now, objection))
+            self._store.write(partial(self._lift, name, now, objection))
+
+    def _lift(self, name: str, now: float, reason: str) -> None:
+        node = self._store.get(name)
+        self._save(node, node.moved(Status.TRUSTED, now, reason))
+
+    def _expire(self, now: float) -> None:
+        for node in self._store.due(self._kind, now):
+            self._save(node, self._policy.expire(node, now))
 
     def _save(self, old: Node, new: Node) -> Node:
         if new != old:

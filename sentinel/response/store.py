@@ -1,14 +1,15 @@
 """Node status, the allow list and the audit trail, in SQLite. Several processes may share the file."""
 
+import errno
 import logging
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import platformdirs
 
@@ -39,10 +40,18 @@ _SCHEMA = (
     f"PRAGMA user_version = {VERSION}",
 )
 _BARRED = "status IN ('Waiting', 'Blocked')"
+_DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+_UNWRITABLE = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY
+
+T = TypeVar("T")
 
 
 class StoreError(SentinelError):
     """The node store cannot be read or written."""
+
+
+class UnwritableError(StoreError):
+    """The disk is full, say, or another process keeps the lock. The file may still be readable."""
 
 
 class Entry(NamedTuple):
@@ -76,25 +85,42 @@ def _create(path: Path) -> None:
 
 
 class Store:
-    """Without a path it is kept in memory. Use it from one thread."""
+    """Without a path it is kept in memory. Use it from one thread at a time.
 
-    def __init__(self, path: Path | None = None) -> None:
+    A `brief` store opens on a full disk too, where it keeps other processes out until it is closed.
+    """
+
+    def __init__(self, path: Path | None = None, brief: bool = False) -> None:
         self.path = path
+        try:
+            self._open(path)
+        except UnwritableError:
+            if not brief:
+                raise
+            self._open(path, alone=True)
+
+    def _open(self, path: Path | None, alone: bool = False) -> None:
+        self._damage: str | None = None
         with self._explained():
             if path:
                 _create(path)
-            self._db = sqlite3.connect(path or ":memory:", timeout=PATIENCE / 1000, isolation_level=None)
+            self._db = sqlite3.connect(
+                path or ":memory:", PATIENCE / 1000, isolation_level=None, check_same_thread=False
+            )
         try:
+            if alone:  # then SQLite needs no room on the disk for the index of its log
+                self._run("PRAGMA locking_mode = EXCLUSIVE")
             self._prepare()
         except StoreError:
             self._db.close()
             raise
 
     def _prepare(self) -> None:
-        with self.transaction():
-            if not self._run("SELECT 1 FROM sqlite_master"):
-                for statement in _SCHEMA:
-                    self._run(statement)
+        if not self._run("SELECT 1 FROM sqlite_master"):  # only a new store needs the write lock
+            with self.transaction():
+                if not self._run("SELECT 1 FROM sqlite_master"):
+                    for statement in _SCHEMA:
+                        self._run(statement)
         if self._run("PRAGMA application_id") != [(APPLICATION,)]:
             raise StoreError(f"{self.path} is not a node store. Set policy.store to another file.")
         if self._run("PRAGMA user_version")[0][0] > VERSION:
@@ -111,14 +137,29 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """No other process changes the store between what is read and what is written in here."""
+        if self._damage:  # writing could ruin what can still be recovered
+            raise self._damaged(self._damage)
         try:
             self._run("BEGIN IMMEDIATE")
         except StoreError:
-            self._run("PRAGMA busy_timeout = 0")  # a writer that hangs must not stall capture at each verdict
+            self._run("PRAGMA busy_timeout = 0")  # a writer that hangs must not delay each verdict
             raise
         self._run(f"PRAGMA busy_timeout = {PATIENCE}")
         with self._explained(), self._db:
             yield
+
+    def write(self, change: Callable[[], T]) -> T:
+        """Make a change in one transaction. `change` may be called again, so it must touch only the store."""
+        with self.transaction():
+            return change()
+
+    def recover(self) -> None:
+        """Called now and then in a long run, once the audit trail has been read to its end."""
+
+    def check(self) -> None:
+        """Find damage in any part of the file."""
+        if self._run("PRAGMA quick_check(1)") != [("ok",)]:
+            raise self._damaged("it fails SQLite's check")
 
     def get(self, name: str) -> Node:
         return next(iter(self._nodes("name = ?", name)), Node(name))
@@ -135,6 +176,11 @@ class Store:
     def blocks(self) -> list[Block]:
         return [Block(node.name, node.status, node.reason, node.expires_at) for node in self.barred()]
 
+    def ever_barred(self) -> set[str]:
+        """As far back as the store remembers."""
+        now = f"SELECT name FROM nodes WHERE {_BARRED} OR served > 0"
+        return {name for (name,) in self._run(f"{now} UNION SELECT node FROM audit WHERE {_BARRED}")}
+
     def count_blocks(self) -> int:
         return int(self._run(f"SELECT count(*) FROM nodes WHERE {_BARRED}")[0][0])
 
@@ -143,8 +189,12 @@ class Store:
 
     def record(self, node: Node, actor: str) -> None:
         """Add the node's new status to the audit trail, and keep both tables within their limits."""
-        values = node.name, node.status, node.since, node.reason, node.expires_at, node.incident, actor
-        self._run("INSERT INTO audit VALUES (NULL,?,?,?,?,?,?,?)", *values)
+        self._append(
+            Decision(node.name, node.status, node.since, node.reason, node.expires_at, node.incident), actor
+        )
+
+    def _append(self, decision: Decision, actor: str, number: int | None = None) -> None:
+        self._run("INSERT INTO audit VALUES (?,?,?,?,?,?,?,?)", number, *astuple(decision), actor)
         latest = self.latest()
         if latest % 100 == 0:
             self._run("DELETE FROM audit WHERE id <= ?", latest - MAX_AUDIT)
@@ -161,7 +211,7 @@ class Store:
 
     def audit(self, after: int = 0) -> list[Entry]:
         return [
-            Entry(number, Decision(node, Status(status), *rest), actor)
+            Entry(number, Decision(node, self._status(status), *rest), actor)
             for number, node, status, *rest, actor in self._run("SELECT * FROM audit WHERE id > ?", after)
         ]
 
@@ -177,7 +227,13 @@ class Store:
 
     def _nodes(self, condition: str, *values: object) -> list[Node]:
         rows = self._run(f"SELECT * FROM nodes WHERE {condition}", *values)
-        return [Node(name, Status(status), *rest) for name, status, *rest, _ in rows]
+        return [Node(name, self._status(status), *rest) for name, status, *rest, _ in rows]
+
+    def _status(self, text: str) -> Status:
+        try:
+            return Status(text)
+        except ValueError as error:  # SQLite notices no damage inside a value
+            raise self._damaged(str(error)) from error
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._explained():
@@ -188,6 +244,18 @@ class Store:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(
-                f"Cannot use the node store {self.path}: {error}. Check the file, or set policy.store."
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _DAMAGED:
+                raise self._damaged(str(error)) from error
+            full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise (UnwritableError if full or code in _UNWRITABLE else StoreError)(
+                f"Cannot use the node store {self.path}: {error}. "
+                "Check the file and its disk, or set policy.store."
             ) from error
+
+    def _damaged(self, cause: str) -> StoreError:
+        self._damage = cause
+        return StoreError(
+            f"Cannot use the node store {self.path}: {cause}. It is damaged. Restore it from a backup, or "
+            "move it aside and enter its allow list again with `sentinel nodes allow`."
+        )

@@ -17,9 +17,10 @@ from sentinel.host import Host
 from sentinel.response.dispatch import Notifications
 from sentinel.response.enforcement import Enforcement
 from sentinel.response.guards import Guards
+from sentinel.response.live_store import LiveStore
 from sentinel.response.nodes import Kind
 from sentinel.response.responder import Responder
-from sentinel.response.store import Store, store_path
+from sentinel.response.store import store_path
 from sentinel.watch.activity import Activity, State
 from sentinel.watch.models import Models
 from sentinel.watch.view import Lines, live_view
@@ -54,11 +55,11 @@ def session(title: str, kind: Kind, host: Host, options: Options, models: Models
     activity = Activity()
     with ExitStack() as stack:
         stop = stack.enter_context(_stop_signals(on_screen))
-        store = stack.enter_context(Store(store_path(settings.policy.store)))
+        store = stack.enter_context(LiveStore(store_path(settings.policy.store), options.block))
         guards = Guards(settings, store)
         enforcement = None
         if options.block:
-            enforcement = stack.enter_context(Enforcement(host.create_all(Enforcer), kind))
+            enforcement = stack.enter_context(Enforcement(host.create_all(Enforcer), kind, store))
             if kind == "address":
                 guards.machine()  # refuses to start where it cannot tell whom to spare
         notifiers = [*host.create_all(Notifier), activity, *([] if on_screen else [Lines()])]

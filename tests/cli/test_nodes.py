@@ -4,6 +4,10 @@ from datetime import datetime
 
 import pytest
 
+from sentinel import Status
+from sentinel.response.nodes import Node
+from sentinel.response.store import MAX_NODES, Store, store_path
+
 needs_ip = pytest.mark.skipif(not shutil.which("ip"), reason="blocking an address needs iproute2")
 
 
@@ -33,3 +37,15 @@ def test_operator_blocks_allows_and_releases_and_the_trail_tells_it(cli):
 )
 def test_special_or_mistyped_address_is_refused(cli, node, why):
     assert why in cli("nodes", "block", node, code=1).stderr
+
+
+def test_full_store_is_listed_a_line_for_each_node_with_blocks_first(cli):
+    with Store(store_path(None)) as store, store.transaction():
+        for number in range(1, MAX_NODES):
+            store.put(
+                Node(f"2001:db8::{number:x}", Status.SUSPICIOUS, number, "suspicious scan: " + "x" * 150)
+            )
+        store.put(Node("obs:3", Status.BLOCKED))
+    lines = cli("nodes", "list").stdout.splitlines()
+    assert len(lines) == 1 + MAX_NODES
+    assert lines[1].split()[:2] == ["obs:3", "Blocked"]

@@ -142,7 +142,7 @@ def test_restart_keeps_each_expiry_and_announces_nothing_again(start):
 
 def test_allowing_a_range_from_another_process_lifts_the_block_at_once_and_for_good(start):
     run = start()
-    run.see()
+    assert run.see() == "blocked for 10 min"
     Operator(start().store, "ann", 5).allow("203.0.113.0/24", "a partner")
     run.responder.advance(5)
     assert run.blocks == {}
@@ -151,7 +151,7 @@ def test_allowing_a_range_from_another_process_lifts_the_block_at_once_and_for_g
 
 def test_block_is_lifted_when_its_address_becomes_a_gateway(start):
     run = start()
-    run.see()
+    assert run.see() == "blocked for 10 min"
     run.machine[ip_network(ATTACKER)] = "a gateway"
     run.responder.advance(11)
     assert run.blocks == {}
@@ -214,9 +214,10 @@ def test_block_made_under_other_settings_never_reaches_the_firewall_if_these_for
     run, other = start({"blocking": {"allow": [ATTACKER]}}), start()
     run.responder.advance(0)
     for go_on in lambda: run.responder.advance(1), lambda: run.see("192.0.2.7", verified=False, time=1):
-        Operator(other.store, "ann", 1).block(ATTACKER, 600, "by hand", other.guards)
+        for name in ATTACKER, "203.0.113.1":
+            Operator(other.store, "ann", 1).block(name, 600, "by hand", other.guards)
         go_on()
-        assert run.blocks == {}
+        assert run.blocks == {"203.0.113.1": 601}
 
 
 @pytest.mark.parametrize("error", [SentinelError("no ip program"), PermissionError("no /proc")])

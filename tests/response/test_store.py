@@ -19,6 +19,7 @@ def test_store_of_version_1_opens_whole(tmp_path):
         )
         assert store.get("2001:db8::/64").strike == 1001
         assert Block("obs:3", Status.BLOCKED, "flooding", None) in store.blocks()
+        assert store.ever_barred() == {"203.0.113.9", "obs:3"}
         assert store.allowed() == [("192.0.2.0/24", 1003, "office")]
         assert [(entry.decision.node, entry.actor) for entry in store.audit()] == [
             ("203.0.113.9", "sentinel"),

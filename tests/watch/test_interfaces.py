@@ -148,7 +148,7 @@ def test_gateway_and_logged_in_operator_are_not_blocked_even_for_a_scan(lab, ser
 
 def test_blocks_outlive_a_flush_and_a_restart_and_expire_after_kill_9(lab, server, attacker):
     def seconds_left():
-        listing = server.run("nft", "--json", "list", "set", "inet", "sentinel", "blocked6_64").stdout
+        listing = server.run("nft", "--json", "list", "table", "inet", "sentinel").stdout
         return int(listing.partition('"expires": ')[2].partition("}")[0])
 
     sentinel = Sentinel(server, *BLOCK_ANYONE)
@@ -176,6 +176,18 @@ def test_blocks_outlive_a_flush_and_a_restart_and_expire_after_kill_9(lab, serve
     sentinel.process.kill()
     wait_until(lambda: not sentinel.blocked(), "the kernel's expiry")
     assert clients.fetch(attacker, server.ip, limit=30)
+
+
+def test_two_runs_with_different_stores_keep_each_others_blocks(lab, server, attacker):
+    first, second = (Sentinel(server, "eth0", "--block", name=name) for name in ("first", "second"))
+    one, two = lab.assign(attacker, 2)
+    first.nodes("block", one)
+    wait_until(lambda: first.blocked() == {one}, "the first block")
+    first.stop()
+    second.nodes("block", two)
+    wait_until(lambda: second.blocked() == {one, two}, "both blocks")
+    second.nodes("release", "0.0.0.0/0")
+    wait_until(lambda: second.blocked() == {one}, "the release")
 
 
 def test_one_packet_then_silence_still_gives_its_row(lab):

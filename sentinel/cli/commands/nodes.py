@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sentinel.cli.durations import duration
 from sentinel.cli.options import AsJson
-from sentinel.cli.terminal import console, print_json, say, table
+from sentinel.cli.terminal import print_json, say
 from sentinel.findings import Status
 from sentinel.response.nodes import kind_of, node_name, overlap
 from sentinel.text import printable, span
@@ -41,9 +42,10 @@ def list_nodes(
     from sentinel.response.policy import Policy
 
     with _session() as (operator, settings):
+        policy = Policy(settings)
         # An OBS node's time is its telemetry's, which only the process that reads it knows.
         known = [
-            Policy(settings).expire(node, operator.now) if kind_of(node.name) == "address" else node
+            policy.expire(node, operator.now) if kind_of(node.name) == "address" else node
             for node in operator.store.nodes()
         ]
         allowed = [(str(network), None, "blocking.allow") for network in settings.blocking.allow]
@@ -67,6 +69,8 @@ def history(
     """Show the audit trail: each change of status, who made it and why."""
     name = node and node_name(node)
     with _session() as (operator, _):
+        newest = reversed(operator.store.audit())
+        wanted = (entry for entry in newest if not name or overlap(entry.decision.node, name))
         rows: list[tuple[object, ...]] = [
             (
                 change.time,
@@ -77,11 +81,10 @@ def history(
                 change.incident,
                 change.reason,
             )
-            for _, change, actor in operator.store.audit()
-            if not name or overlap(change.node, name)
+            for _, change, actor in islice(wanted, last)
         ]
         fields = "time", "node", "status", "expires_at", "by", "incident", "reason"
-        _show(fields, rows[-last:], as_json, f"Nothing is recorded in {operator.store.path}.")
+        _show(fields, rows[::-1], as_json, f"Nothing is recorded in {operator.store.path}.")
 
 
 @nodes.command()
@@ -160,7 +163,7 @@ def _session() -> Iterator[tuple[Operator, Settings]]:
         user = os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # a user without a name, as in a container
         user = f"uid {os.getuid()}"
-    with Store(store_path(settings.policy.store)) as store:
+    with Store(store_path(settings.policy.store), brief=True) as store:
         yield Operator(store, printable(user), time.time()), settings
 
 
@@ -175,6 +178,13 @@ def _show(fields: tuple[str, ...], rows: list[tuple[object, ...]], as_json: bool
     if as_json:
         print_json([dict(zip(fields, row, strict=True)) for row in cells])
     elif rows:
-        console().print(table([field.removesuffix("_at").capitalize() for field in fields], cells))
+        _print_columns([[field.removesuffix("_at").capitalize() for field in fields], *cells])
     else:
         say(if_empty)
+
+
+def _print_columns(rows: list[list[Any]]) -> None:
+    """One line for each row. Rich would take most of a minute to lay out a full store."""
+    lines = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
