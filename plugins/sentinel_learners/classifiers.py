@@ -34,11 +34,10 @@ NAMED: dict[str, tuple[str, dict[str, Any]]] = {
 def classifier(choice: Any, seed: int) -> Any:
     """An unfitted classifier from a name or an object. Any seed that it leaves open becomes `seed`."""
     made = _named(choice) if isinstance(choice, str) else clone(choice)
-    if not hasattr(made, "predict_proba"):
-        raise LearnerError(f"{name_of(choice)} gives no probabilities. Use a classifier with predict_proba.")
     settings = made.get_params()
     seeds = [key for key in settings if key.split("__")[-1] == "random_state" and settings[key] is None]
-    return made.set_params(**dict.fromkeys(seeds, seed))
+    made.set_params(**dict.fromkeys(seeds, seed))  # a FrozenEstimator's returns nothing
+    return made
 
 
 def name_of(choice: Any) -> str:

@@ -60,7 +60,20 @@ class Pool:
                 raise
             except ValueError as error:
                 raise _unfit(classifier, str(error).rstrip(".")) from error
+        self._check(classifier)
         self.probabilities(classifier, rows[:1])
+
+    def _check(self, classifier: Any) -> None:
+        """Only once it is fitted can a stack of classifiers tell whether it gives probabilities."""
+        name = name_of(classifier)
+        if not hasattr(classifier, "predict_proba"):
+            raise LearnerError(f"{name} gives no probabilities. Use a classifier with predict_proba.")
+        known = list(getattr(classifier, "classes_", self.classes))
+        if known not in (list(self.classes), list(range(len(self.classes)))):
+            raise LearnerError(
+                f"{name} knows the classes {', '.join(map(str, known))}, and the labels have "
+                f"{', '.join(map(str, self.classes))}. Use a classifier that learns the labels' classes."
+            )
 
     def probabilities(self, classifier: Any, rows: Array) -> Array:
         """One line for each of `rows`, which must not be empty, and one column for each class."""

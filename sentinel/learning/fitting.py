@@ -42,6 +42,7 @@ def fit(learner: Learner, training: Training, x: Array, y: Array) -> Fitted:
         with warnings.catch_warnings(action="ignore"):  # few labels make libraries warn of much
             estimator = learner.build(replace(training, trusted=trusted))
             estimator.fit(x, np.where(y < 0, -1, np.searchsorted(present, y)))
+            estimator.predict_proba(x[:1])  # or the fault would show later, as one of storing
     except SentinelError:
         raise
     except ValueError as error:

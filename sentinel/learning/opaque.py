@@ -26,13 +26,17 @@ _SAFE_MODULES = (
     "linear_model multiclass naive_bayes neural_network._multilayer_perceptron "
     "neural_network._stochastic_optimizers pipeline preprocessing._data preprocessing._label "
     "semi_supervised._self_training svm._classes tree._classes utils._bunch covariance "
-    "neighbors._classification"
+    "neighbors._classification frozen._frozen"
 )
 _SAFE = tuple(f"sklearn.{module}." for module in _SAFE_MODULES.split())
 _SAFE += ("sklearn.kernel_approximation.Nystroem", "sklearn.kernel_approximation.RBFSampler")
 _QUIET = {"n_jobs": None, "verbose": 0}
 _PLAIN = ("builtins.", "numpy.", "collections.")
 """Of these, skops loads only the types on its own list."""
+
+
+class UnsafeError(ValueError):
+    """An estimator holds something that may not be loaded."""
 
 
 @dataclass
@@ -60,7 +64,7 @@ def pack(estimator: Any, learner: Learner) -> Opaque:
     import skops.io
 
     for part in _parts(estimator):
-        if hasattr(part, "_fit_X"):  # a search tree is compiled code's own array of indices
+        if "_fit_X" in vars(part):  # a search tree is compiled code's own array of indices
             part.set_params(algorithm="brute").fit(part._fit_X, part.classes_[part._y])
     data = skops.io.dumps(estimator)
     return Opaque("skops", data, unpack(data, learner))
@@ -75,18 +79,15 @@ def unpack(data: bytes, learner: Learner | None) -> Any:
         # Or each of a model's estimators could unpack to the limit of the whole file.
         if sum(each.file_size for each in content.infolist()) > len(data):
             raise ValueError("it holds a compressed estimator")
-        names = set(_named_types(json.loads(archive.member(content, "schema.json", archive.MAX_JSON_BYTES))))
-    trusted = [name for name in names if not name.startswith(_PLAIN)]
-    if refused := [name for name in trusted if not _is_safe(name, own)]:
-        raise ValueError(f"it holds a {min(refused)}, which is not known to be safe to load")
-    estimator = skops.io.loads(data, trusted=trusted)
+        schema = json.loads(archive.member(content, "schema.json", archive.MAX_JSON_BYTES))
+    estimator = skops.io.loads(data, trusted=sorted(set(_safe_types(schema, own))))
     for part in _parts(estimator):
         # The file must not choose how many processes start, or print among the results.
         vars(part).update({name: value for name, value in _QUIET.items() if name in vars(part)})
         _check_trees(part)
-        if hasattr(part, "support_vectors_"):
+        if "support_vectors_" in vars(part):
             _check_machine(part)
-        if hasattr(part, "_fit_X"):
+        if "_fit_X" in vars(part):
             part.set_params(algorithm="brute").fit(part._fit_X, part.classes_[part._y])
     return estimator
 
@@ -103,17 +104,26 @@ def _is_safe(name: str, own: tuple[str, ...]) -> bool:
     return defined and (name.startswith("sklearn.") or issubclass(found, BaseEstimator))  # type: ignore[arg-type]
 
 
-def _named_types(node: Any) -> Iterator[str]:
-    """Every type in a skops schema. Functions are refused: the file would choose their arguments."""
+def _safe_types(node: Any, own: tuple[str, ...], holder: str = "it") -> Iterator[str]:
+    """The types in a skops schema that skops must be told to trust.
+
+    The outermost one that is not safe is refused, since that is the one that the user chose. So is any
+    function: the file would choose its arguments.
+    """
     if isinstance(node, dict):
         if "__loader__" in node:
-            if node["__loader__"] not in _LOADERS:
-                raise ValueError(f"it holds a {node['__loader__']}, which is not known to be safe to load")
-            yield f"{node['__module__']}.{node['__class__']}"
+            name, loadable = f"{node['__module__']}.{node['__class__']}", node["__loader__"] in _LOADERS
+            plain = name.startswith(_PLAIN)
+            if not (loadable and (plain or _is_safe(name, own))):
+                what = f"the function {name}" if node["__loader__"] == "FunctionNode" else f"a {name}"
+                raise UnsafeError(f"{holder} holds {what}, which is not known to be safe to load")
+            if not plain:
+                holder = f"its {node['__class__']}"
+                yield name
         node = list(node.values())
     if isinstance(node, list):
         for item in node:
-            yield from _named_types(item)
+            yield from _safe_types(item, own, holder)
 
 
 _LOADERS = {

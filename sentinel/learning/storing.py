@@ -1,6 +1,5 @@
 """Chooses the most lasting form in which a fitted estimator can be kept."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,6 +37,9 @@ def stored(estimator: Any, learner: Learner, x: Array, classes: int) -> Scorer:
 def _converted(estimator: Any, learner: Learner, x: Array, classes: int) -> Scorer:
     """Plain arrays where they give the same probabilities; otherwise skops."""
 
+    if type(estimator).__name__ == "FrozenEstimator":  # it shows its estimator's attributes as its own
+        return _converted(estimator.estimator, learner, x, classes)
+
     def blend(members: Any, weights: Any) -> Scorer:
         scorers = [_converted(member, learner, x, classes) for member in members]
         return Blend(scorers, np.ones(len(scorers)) if weights is None else np.array(weights, float))
@@ -51,14 +53,34 @@ def _converted(estimator: Any, learner: Learner, x: Array, classes: int) -> Scor
             return Steps(list(map(int, form["columns"])), edges, scores)
         if type(estimator).__name__ == "VotingClassifier":
             return blend(estimator.estimators_, estimator.weights)
+        if hasattr(estimator, "best_estimator_"):
+            return _converted(estimator.best_estimator_, learner, x, classes)
         if hasattr(estimator, "estimator_") and not hasattr(estimator, "estimators_"):
             return _converted(estimator.estimator_, learner, x, classes)
         return as_forest(estimator, x, classes) or _as_layers(estimator, classes)
 
-    with suppress(AttributeError, LookupError, ValueError):  # a variant that the arrays cannot express
-        if (scorer := plain()) and _agrees(scorer, estimator, x, classes):
+    # On the training rows alone, where both are sure, two different models can agree.
+    probes = np.concatenate([x, np.random.default_rng(0).permuted(x, axis=0)])
+    inner = None
+    try:
+        scorer = plain()
+        if scorer and _agrees(scorer, estimator, x if _is_opaque(scorer) else probes, classes):
             return scorer
-    return opaque.pack(estimator, learner)
+    except opaque.UnsafeError as error:
+        inner = error
+    except (AttributeError, LookupError, ValueError):  # a variant that the arrays cannot express
+        pass
+    try:
+        return opaque.pack(estimator, learner)
+    except opaque.UnsafeError as error:  # a wrapper is not to blame for the classifier in it
+        raise inner or error from None
+
+
+def _is_opaque(scorer: Scorer) -> bool:
+    """Whether an estimator is still in it, which may refuse rows that are unlike any it has seen."""
+    if isinstance(scorer, Blend):
+        return any(map(_is_opaque, scorer.members))
+    return isinstance(scorer, opaque.Opaque)
 
 
 def _as_layers(model: Any, classes: int) -> Layers | None:

@@ -8,8 +8,11 @@ import skops.io
 from sklearn import ensemble, linear_model
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -22,6 +25,7 @@ from sentinel.learning import opaque
 from sentinel.learning.model import Model
 from sentinel.learning.storing import stored
 from sentinel.learning.training import train
+from sentinel_learners.st import STClassifier
 from tests.learning.flows import Supervised, few, flows
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -156,3 +160,51 @@ def test_an_estimator_from_a_file_starts_no_processes_and_is_no_compression_bomb
     assert (loaded.n_jobs, loaded.verbose) == (None, 0)
     with pytest.raises(ValueError, match="compressed"):
         opaque.unpack(skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED), None)
+
+
+FROZEN = [ensemble.RandomForestClassifier(3), GaussianNB(), KNeighborsClassifier()]
+
+
+@pytest.mark.parametrize("inner", FROZEN, ids=lambda item: type(item).__name__)
+def test_a_frozen_classifier_is_stored_alone_or_as_a_part(inner):
+    frozen = FrozenEstimator(inner.fit(X, Y))
+    for estimator in frozen, CalibratedClassifierCV(frozen).fit(X, Y), STClassifier(frozen).fit(X, Y):
+        scorer = stored(estimator, Supervised(), X, 3)
+        assert scorer.predict_proba(FRESH) == pytest.approx(estimator.predict_proba(FRESH), abs=1e-5)
+
+
+def test_freezing_hides_no_hostile_array():
+    machine = SVC().fit(X, Y)
+    machine._n_support = machine._n_support * 1000
+    with pytest.raises(ValueError, match="malformed"):
+        opaque.unpack(skops.io.dumps(FrozenEstimator(machine)), None)
+
+
+def test_a_search_is_stored_as_its_best_classifier():
+    search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]}, cv=2).fit(X, Y)
+    scorer = stored(search, Supervised(), X, 3)
+    assert scorer.predict_proba(FRESH) == pytest.approx(search.predict_proba(FRESH), abs=1e-5)
+
+
+@pytest.mark.parametrize("wrap", [lambda base: base, STClassifier], ids=["alone", "self-trained"])
+@pytest.mark.parametrize(
+    ("classifier", "blamed"),
+    [
+        (NearestCentroid(), r"it holds a \S+NearestCentroid,"),
+        (make_pipeline(XGBClassifier(n_estimators=1)), r"its Pipeline holds a \S+XGBClassifier,"),
+        (make_pipeline(SelectKBest(k=2), GaussianNB()), r"its SelectKBest holds the function \S+f_classif"),
+    ],
+)
+def test_a_refusal_names_the_part_that_cannot_be_stored(wrap, classifier, blamed):
+    with pytest.raises(SentinelError, match=blamed):
+        stored(wrap(classifier).fit(X, Y), Supervised(), X, 3)
+
+
+def test_arrays_that_agree_only_on_the_training_rows_are_not_taken_for_the_model():
+    with pytest.raises(SentinelError, match="SGDClassifier"):
+        train(flows(), learner=Supervised(linear_model.SGDClassifier(loss="modified_huber", random_state=0)))
+
+
+def test_a_classifier_without_probabilities_is_blamed_and_not_the_storing():
+    with pytest.raises(SentinelError, match=r'"supervised" failed: .*predict_proba'):
+        train(flows(), learner=Supervised(SVC()))
