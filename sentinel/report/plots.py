@@ -38,8 +38,8 @@ def _axes() -> Axes:
 def _svg(axes: Axes) -> str:
     """Stripped of colours and sizes, and with classes for ids, since a page holds several."""
     text = io.StringIO()
-    figure = axes.get_figure(root=True)
-    assert figure
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     figure.savefig(text, format="svg", transparent=True, bbox_inches=figure.bbox_inches)
     shapes = re.sub(r' style="[^"]*"', "", text.getvalue().partition("</defs>")[2]).replace(
         ' id="', ' class="'

@@ -1,6 +1,5 @@
 """The contracts of extractors and detectors, as checks that raise AssertionError."""
 
-import copy
 import random
 from collections.abc import Iterable
 from itertools import pairwise
@@ -125,9 +124,11 @@ def _nonsense(kind: type[Extractor]) -> Capture:
     return capture
 
 
-def _with_forgeries(capture: Capture, real: pd.DataFrame) -> Capture:
+def _with_forgeries(calm: Capture, real: pd.DataFrame) -> Capture:
     """What a blind attacker can add around real connections, in their clients' names too."""
-    capture = copy.deepcopy(capture)
+    capture = Capture(calm.start)
+    for at, frame in calm._frames:
+        capture.frame(at, frame)
     ends = real.drop_duplicates("connection")[["ts", "src_ip", "dst_ip", "dst_port"]].head(50)
     sports = iter(range(1100, 32768))
     for ts, client, server, port in ends.itertuples(index=False):
