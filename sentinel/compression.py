@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,12 +17,15 @@ from sentinel.files import STDIN
 
 MAX_EXPANSION, EXPANSION_GRACE = 500, 256 << 20
 GZIP = "zlib_ng.gzip_ng"
+ZSTD_MAGIC = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # or a skippable frame, as pzstd writes first
 COMPRESSIONS = {
     ".gz": (GZIP, b"\x1f\x8b"),
     ".bz2": ("bz2", b"BZh"),
     ".xz": ("lzma", b"\xfd7zXZ"),
-    ".zst": ("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", b"\x28\xb5\x2f\xfd"),
+    ".zst": ("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", ZSTD_MAGIC),
 }
+"""The module and the pattern of the magic number, by suffix."""
+MAGIC_SIZE = 6
 
 
 @contextmanager
@@ -34,12 +38,13 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise SentinelError(f"Cannot read {path}: {error.strerror}.") from error
     with raw:
-        start = raw.peek(6)
-        module = next((module for module, magic in COMPRESSIONS.values() if start.startswith(magic)), None)
+        # Not peek: on a pipe that gives only what the first write held.
+        start = raw.read(MAGIC_SIZE)
+        module = next((module for module, magic in COMPRESSIONS.values() if re.match(magic, start)), None)
+        source = _Metered(raw, start=start)
         if not module:
-            yield raw
+            yield cast(BinaryIO, io.BufferedReader(source))
             return
-        source = _Metered(raw)
         with _Gunzip(source) if module == GZIP else import_module(module).open(source, "rb") as stream:
             yield cast(BinaryIO, io.BufferedReader(_Metered(stream, source)))
 
@@ -47,14 +52,15 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
 class _Metered(io.RawIOBase):
     """Counts the bytes read, and stops a stream that outgrows its compressed `source` without end."""
 
-    def __init__(self, stream: Any, source: "_Metered | None" = None) -> None:
-        self.total, self._stream, self._source = 0, stream, source
+    def __init__(self, stream: Any, source: "_Metered | None" = None, start: bytes = b"") -> None:
+        """`start` is what has been read from the stream already."""
+        self.total, self._stream, self._source, self._start = 0, stream, source, io.BytesIO(start)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = int(self._stream.readinto1(buffer))
+        count = self._start.readinto(buffer) or int(self._stream.readinto1(buffer))
         self.total += count
         if self._source and self.total > EXPANSION_GRACE + MAX_EXPANSION * self._source.total:
             raise OSError(

@@ -1,6 +1,11 @@
 import gzip
+import os
 import random
+import select
+import struct
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -66,3 +71,35 @@ def test_a_closed_standard_input_is_a_message(monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     with pytest.raises(SentinelError, match="closed"), open_input(STDIN):
         pass
+
+
+def written(suffix, data):
+    with open_output(path := Path(f"rows{suffix}")) as file:
+        file.write(data)
+    return path.read_bytes()
+
+
+def test_zstd_with_a_skippable_frame_before_each_part_is_read_whole():
+    parts = [written(".zst", data) for data in (b"first", b"second")]
+    packed = b"".join(struct.pack("<3I", 0x184D2A50, 4, len(part)) + part for part in parts)
+    assert unpacked(packed, 1000) == (b"firstsecond", False)
+
+
+@pytest.mark.parametrize("suffix", ["", *COMPRESSIONS])
+def test_a_pipe_that_starts_one_byte_at_a_time_is_read_like_a_file(suffix):
+    packed, (reader, writer) = written(suffix, b"rows" * 100), os.pipe()
+
+    def read():
+        with open_input(Path(f"/dev/fd/{reader}")) as stream:
+            return stream.read()
+
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(read)
+        for at in range(8):
+            os.write(writer, packed[at : at + 1])
+            while select.select([reader], [], [], 0)[0] and not result.done():
+                time.sleep(0.001)
+        os.write(writer, packed[8:])
+        os.close(writer)
+    os.close(reader)
+    assert result.result() == b"rows" * 100

@@ -29,7 +29,7 @@ def _decode_all(data: Array, index: Array, blank: Array, packets: Array, outcome
         packets[i] = blank[0]
         packet = packets[i]
         packet.ts = index[i].ts // 1000
-        # What only looks like VXLAN or Geneve, or carries no IP, is an ordinary UDP datagram.
+        # What only looks like a UDP tunnel, or carries no IP, is an ordinary UDP datagram.
         for open_udp_tunnels in (True, False):
             packet.outcome = _decode(data, index[i], packet, open_udp_tunnels)
             if packet.outcome >= p.FRAGMENT or not packet.tunnels:

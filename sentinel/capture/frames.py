@@ -35,3 +35,18 @@ class Frames:
     """A live source's promise that no earlier packet will come. Rows that are due are then given at once."""
     outcomes: dict[int, int] = field(default_factory=dict)
     """Once they are decoded: how many frames had each outcome."""
+    filtered: bool = False
+    """A live source has applied the filter, with facts that the frames lack, such as their direction."""
+
+
+def joined(parts: list[Frames]) -> Frames:
+    """A copy of batches of a file, one after the other. None may be empty."""
+    pieces, indexes, filled = [], [], 0
+    for frames in parts:
+        index = frames.index.copy()
+        start, end = index["offset"][0], index["offset"][-1] + index["size"][-1]
+        index["offset"] += filled - start
+        filled += end - start
+        pieces.append(frames.data[start:end])
+        indexes.append(index)
+    return Frames(np.concatenate(pieces), np.concatenate(indexes, dtype=FRAME))

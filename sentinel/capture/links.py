@@ -55,9 +55,17 @@ def ethertype_layer(ethertype: int) -> int:
         return p.PPP
     if ethertype == 0x6558:
         return p.ETHERNET
+    if ethertype == 0x894F:
+        return p.NSH
     if ethertype <= 1500:  # a length, as in IEEE 802.3
         return p.LLC
     return p.NOT_IP if ethertype in NEVER_IP else p.UNKNOWN_ETHERTYPE
+
+
+@parser
+def next_protocol_layer(number: int) -> int:
+    """By the numbers that VXLAN-GPE and the Network Service Header share."""
+    return (p.IPV4, p.IPV6, p.ETHERNET, p.NSH, p.MPLS)[number - 1] if 1 <= number <= 5 else p.NOT_IP
 
 
 @parser
@@ -80,6 +88,8 @@ def step_link(layer: int, data: Array, at: int, end: int) -> Step:
         return _typed(data, at, end, 6, 8) if be32(data, at) == 0xAAAA0300 else (p.NOT_IP, at)
     if layer == p.MPLS:
         return _mpls(data, at, end)
+    if layer == p.NSH:
+        return next_protocol_layer(u8(data, at + 3)), at + 4 * (u8(data, at + 1) & 0x3F)
     if layer == p.PPPOE:
         return p.PPP if u8(data, at + 1) == 0 else p.NOT_IP, at + 6
     if layer == p.PPP:

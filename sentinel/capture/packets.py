@@ -60,7 +60,7 @@ SKIP_CAUSES = {
 }
 
 ETHERNET, VLAN, MPLS, PPPOE, PPP, LLC, COOKED, COOKED2, LOOPBACK, NFLOG, RADIOTAP, WIFI = range(1, 13)
-RAW_IP, IPV4, IPV6, DATAGRAM, TRANSPORT = range(13, 18)
+RAW_IP, IPV4, IPV6, DATAGRAM, TRANSPORT, NSH = range(13, 19)
 
 DATAGRAM_LINK = -1
 """The link type of a reassembled datagram: addresses, protocol, tunnels, bad fragments, broadcast and id."""

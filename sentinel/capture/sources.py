@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from sentinel.capture.buffer import CHUNK, Buffer, Warn
-from sentinel.capture.frames import Frames
+from sentinel.capture.dates import with_sound_dates
+from sentinel.capture.frames import Frames, joined
 from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
 from sentinel.capture.pcap import read_pcap
 from sentinel.capture.pcapng import read_pcapng
@@ -32,9 +33,9 @@ def read_capture(path: Path, chunk: int = CHUNK, warn: Warn = log.warning) -> Ge
         buffer = Buffer(stream, "Standard input" if path == STDIN else str(path), chunk, warn)
         buffer.need(4)
         if buffer.peek(4) in PCAP:
-            yield from read_pcap(buffer)
+            yield from with_sound_dates(read_pcap(buffer), buffer.name, warn)
         elif buffer.peek(4) == PCAPNG:
-            yield from read_pcapng(buffer)
+            yield from with_sound_dates(read_pcapng(buffer), buffer.name, warn)
         else:
             nothing = "is cut short before its first packet" if buffer.cut else "is empty"
             cause = "is not a pcap or pcapng capture" if buffer.end else nothing
@@ -78,13 +79,17 @@ def capture_files(paths: Iterable[Path], or_unreadable: bool = False) -> list[Pa
 
 
 def _first_moment(path: Path, warn: Warn) -> tuple[int, Iterator[Frames]] | None:
-    reader = read_capture(path, 1 << 16, warn)
+    warnings: list[str] = []
+    reader = read_capture(path, 1 << 16, warn if is_pipe(path) else warnings.append)
     if is_pipe(path):
         first = next(reader, None)
         return (int(first.index["ts"][0]), itertools.chain([first], reader)) if first else None
     with closing(reader):
-        first = next(reader, None)
-    return (int(first.index["ts"][0]), read_capture(path, CHUNK // 4, warn)) if first else None
+        if first := next(reader, None):  # the second reading gives the warnings
+            return int(first.index["ts"][0]), read_capture(path, CHUNK // 4, warn)
+    for warning in warnings:
+        warn(warning)
+    return None
 
 
 class _Cursor:
@@ -112,13 +117,6 @@ class _Cursor:
 def _interleave(parts: list[tuple[Frames, Array]]) -> Frames:
     if len(parts) == 1:
         return parts[0][0]
-    pieces, indexes, filled = [], [], 0
-    for frames, _ in parts:
-        index = frames.index.copy()
-        start, end = index["offset"][0], index["offset"][-1] + index["size"][-1]
-        index["offset"] += filled - start
-        filled += end - start
-        pieces.append(frames.data[start:end])
-        indexes.append(index)
+    whole = joined([frames for frames, _ in parts])
     order = np.argsort(np.concatenate([times for _, times in parts]), kind="stable")
-    return Frames(np.concatenate(pieces), np.concatenate(indexes)[order])
+    return Frames(whole.data, whole.index[order])

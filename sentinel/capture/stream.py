@@ -34,7 +34,7 @@ def _decode(source: Iterable[Frames], counts: Counter[str], bpf: str | None) -> 
     for frames in source:
         total = len(frames.index)
         counts["packets"] += total
-        if bpf:
+        if bpf and not frames.filtered:
             frames = apply_filter(bpf, frames)
             counts["skipped: left out by the filter"] += total - len(frames.index)
         yield frames, decode(frames)

@@ -1,14 +1,13 @@
 """TCP, UDP and ICMP, and the tunnels that take their place."""
 
 from sentinel.capture import packets as p
-from sentinel.capture.links import ethertype_layer
 from sentinel.capture.network import set_payload, skip_extensions
 from sentinel.capture.packets import Step
+from sentinel.capture.tunnels import gre, udp_tunnel
 from sentinel.capture.wire import be16, be32, be64, u8
 from sentinel.kernels import Array, Record, parser
 
-IP_IN_IP, IPV6_IN_IP, GRE = 4, 41, 47
-VXLAN_PORTS, GENEVE_PORT = (4789, 8472), 6081
+IP_IN_IP, IPV6_IN_IP, GRE, ETHER_IP, MPLS_IN_IP = 4, 41, 47, 97, 137
 
 # Requests and their replies
 ICMP_PAIRS = ((8, 0), (13, 14), (15, 16), (10, 9), (17, 18))
@@ -27,12 +26,16 @@ def step_transport(data: Array, packet: Record, open_udp_tunnels: bool) -> Step:
         return _tcp(data, at, end, wire_end, packet), at
     if protocol in (IP_IN_IP, IPV6_IN_IP):
         return p.RAW_IP, at
+    if protocol == ETHER_IP:
+        return p.ETHERNET, at + 2
+    if protocol == MPLS_IN_IP:
+        return p.MPLS, at
     if protocol not in (p.UDP, p.ICMP, p.ICMP6, GRE):
         return p.OTHER_PROTOCOL, at
     if at + 8 > end:
         return p.CUT, at
     if protocol == GRE:
-        return _gre(data, at, end)
+        return gre(data, at, end)
     set_payload(packet, at + 8, end, wire_end)
     if protocol != p.UDP:
         _icmp(data, at, end, packet)
@@ -41,7 +44,9 @@ def step_transport(data: Array, packet: Record, open_udp_tunnels: bool) -> Step:
     length = be16(data, at + 4)
     if length >= 8:  # zero in a jumbogram
         set_payload(packet, at + 8, end, min(at + length, wire_end))
-    return _udp_tunnel(data, at + 8, end, packet.dst_port) if open_udp_tunnels else (p.DECODED, at)
+    if not open_udp_tunnels:
+        return p.DECODED, at
+    return udp_tunnel(data, at + 8, end, packet.src_port, packet.dst_port)
 
 
 @parser
@@ -97,29 +102,3 @@ def _quote(data: Array, at: int, end: int, packet: Record) -> None:
         if protocol in (p.ICMP, p.ICMP6):
             packet.quoted_src_port = u8(data, ports)
             packet.quoted_dst_port = _icmp_partner(protocol, u8(data, ports))
-
-
-@parser
-def _gre(data: Array, at: int, end: int) -> Step:
-    flags, kind = be16(data, at), be16(data, at + 2)
-    at += 4
-    for present in (0x8000, 0x2000, 0x1000, 0x0080):  # checksum, key, sequence, acknowledgement
-        at += 4 if flags & present else 0
-    if kind == 0x88BE:  # ERSPAN: type II has a sequence number and a header, type I neither
-        return p.ETHERNET, at + (8 if flags & 0x1000 else 0)
-    if kind == 0x22EB:  # ERSPAN type III, whose last bit announces a longer header
-        return (p.CUT, at) if at + 12 > end else (p.ETHERNET, at + (20 if u8(data, at + 11) & 1 else 12))
-    layer = ethertype_layer(kind)
-    return p.NOT_IP if layer == p.UNKNOWN_ETHERTYPE else layer, at
-
-
-@parser
-def _udp_tunnel(data: Array, at: int, end: int, port: int) -> Step:
-    if at + 8 <= end:
-        if port in VXLAN_PORTS and u8(data, at) & 0x08:
-            return p.ETHERNET, at + 8
-        if port == GENEVE_PORT and u8(data, at) >> 6 == 0:
-            layer = ethertype_layer(be16(data, at + 2))
-            if layer > 0:
-                return layer, at + 8 + (u8(data, at) & 0x3F) * 4
-    return p.DECODED, at

@@ -1,18 +1,22 @@
 import asyncio
 import shutil
 import struct
+import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
 from scapy.contrib.geneve import GENEVE
+from scapy.contrib.gtp import GTP_U_Header, GTPPDUSessionContainer
 from scapy.contrib.mpls import MPLS
+from scapy.contrib.nsh import NSH
 from scapy.layers import inet6
 from scapy.layers.dot11 import Dot11, Dot11QoS, RadioTap
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import ARP, GRE, LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Ether
+from scapy.layers.l2tp import L2TP
 from scapy.layers.ppp import PPP, PPPoE
 from scapy.layers.vxlan import VXLAN
 
@@ -28,7 +32,34 @@ WIFI = Dot11(type=2, subtype=8, FCfield=1) / Dot11QoS() / LLC() / SNAP()
 FABRIC_PATH = bytes(12) + b"\x89\x03\x00\x20" + bytes(ETH / INNER)
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
 
+
+def over_udp(port, header, inner, sport=50000):
+    return ETH / OUTER / UDP(sport=sport, dport=port) / (bytes(header) + bytes(inner))
+
+
+def gpe(ip):
+    return VXLAN(flags=12, NextProtocol=1 if ip.version == 4 else 2)
+
+
+TUNNELS = {
+    "tzsp": lambda ip: over_udp(37008, b"\1\0\0\1\1", ETH / ip),
+    "tzsp with tags": lambda ip: over_udp(37008, b"\1\0\0\x12\0\x0a\1\1\x29\2\0\1\1", WIFI / ip),
+    "vxlan-gpe": lambda ip: over_udp(4790, gpe(ip), ip),
+    "nsh": lambda ip: over_udp(4790, VXLAN(flags=12, NextProtocol=4), NSH(mdtype=1, nextproto=3) / ETH / ip),
+    "gre in udp": lambda ip: over_udp(4754, b"", GRE() / ip),
+    "mpls in udp": lambda ip: over_udp(6635, b"", MPLS() / ip),
+    "mpls in ip": lambda ip: ETH / IP(src=A, dst=A, proto=137) / bytes(MPLS() / ip),
+    "etherip": lambda ip: ETH / IP(src=A, dst=A, proto=97) / (b"\x30\0" + bytes(ETH / ip)),
+    "juniper mirror": lambda ip: over_udp(30030, bytes(8), ip),
+    "gtp-u": lambda ip: over_udp(2152, b"", GTP_U_Header(gtp_type=255) / ip),
+    "gtp-u of 5g": lambda ip: over_udp(2152, b"", GTP_U_Header(gtp_type=255) / GTPPDUSessionContainer() / ip),
+    "l2tp": lambda ip: over_udp(1701, b"", L2TP(version=2) / PPP() / ip),
+    "l2tp reply": lambda ip: over_udp(50000, b"\x0a\2" + bytes(8) + b"\0\1\0\xff\3", PPP() / ip, 1701),
+    "capwap": lambda ip: over_udp(5247, b"\0\x10\2\0" + bytes(4), ETH / ip),
+    "capwap reply": lambda ip: over_udp(50000, b"\0\x10\2\0" + bytes(4), ETH / ip, 5247),
+}
 WRAPPINGS = {
+    **{name: (1, wrap) for name, wrap in TUNNELS.items()},
     "ethernet": (1, lambda ip: ETH / ip),
     "padded": (1, lambda ip: bytes(ETH / ip) + bytes(40)),
     "three vlans": (1, lambda ip: ETH / Dot1AD() / Dot1Q() / Dot1Q() / ip),
@@ -66,9 +97,26 @@ def test_ipv6_extension_headers_are_stepped_over_to_the_final_destination():
     assert ends(pcap([frame]), "dst_ip", "src_bytes") == [(B6, 21)]
 
 
-def test_what_only_looks_like_a_tunnel_is_an_ordinary_datagram():
-    frame = ETH / IP(src=A, dst=B) / UDP(sport=4000, dport=4789) / (b"\x08" + b"y" * 99)
-    assert ends(pcap([frame]), "src_ip", "dst_port", "src_bytes") == [(A, 4789, 100)]
+@pytest.mark.parametrize("port", [1701, 2152, 4754, 4789, 4790, 5247, 6081, 6635, 30030, 37008])
+def test_what_only_looks_like_a_tunnel_is_an_ordinary_datagram(port):
+    frame = ETH / IP(src=A, dst=B) / UDP(sport=4000, dport=port) / (b"\x08" + b"y" * 99)
+    assert ends(pcap([frame]), "src_ip", "dst_port", "src_bytes") == [(A, port, 100)]
+
+
+@needs_tshark
+def test_wireshark_finds_the_same_packet_in_each_tunnel():
+    path = saved(pcap([wrap(INNER) for wrap in TUNNELS.values()]))
+    command = ["tshark", "-r", path, "-Tfields", "-Eoccurrence=l", "-eip.dst"]
+    found = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert dict(zip(TUNNELS, found, strict=True)) == dict.fromkeys(TUNNELS, B)
+
+
+@pytest.mark.parametrize("name", TUNNELS)
+def test_no_kind_of_tunnel_verifies(name):
+    capture = Capture()
+    capture.tcp(A, B, 22).handshake().close()
+    wrapped = [TUNNELS[name](Ether(frame)[IP]) for _, frame in frames_of(capture)]
+    assert ends(pcap(wrapped), "flag", "trust") == [("SF", 1)]
 
 
 def test_a_handshake_inside_a_tunnel_verifies_nobody():

@@ -166,3 +166,9 @@ def test_a_filter_keeps_only_its_packets_and_counts_the_rest():
     assert counts["skipped: left out by the filter"] == 2
     with pytest.raises(SentinelError, match="pcap-filter"):
         ends(capture, host=Host({"capture": {"filter": "prot 22"}}))
+
+
+def test_each_cut_file_among_several_is_warned_of_once():
+    paths, warnings = [saved(pcap(FRAMES)[:size], f"{size}.pcap") for size in (30, 200)], []
+    assert listed(read_captures(paths, warnings.append)) == EXPECTED[:2]
+    assert [warning.split()[0] for warning in warnings] == ["30.pcap", "200.pcap"]

@@ -125,7 +125,7 @@ class Ring(LiveSource):
         else:
             clock = None
         if count or clock:
-            yield Frames(self._data, self._index[:count], clock)
+            yield Frames(self._data, self._index[:count], clock, filtered=True)
         self._headers[taken, COUNT] = 0
         self._headers[taken, STATUS] = 0
 

@@ -101,4 +101,4 @@ class Sniffer(LiveSource):
         index["offset"] = np.cumsum(index["size"]) - index["size"]
         data = np.frombuffer(bytearray().join(packet[2] for packet in packets), np.uint8)
         # The system may hold packets back in a buffer of its own, hence the longer lag.
-        return Frames(data, index, (packets[-1][0] if packets else time.time_ns()) - 10 * LAG)
+        return Frames(data, index, (packets[-1][0] if packets else time.time_ns()) - 10 * LAG, filtered=True)
