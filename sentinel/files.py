@@ -2,40 +2,67 @@
 
 import errno
 import os
-import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sentinel.errors import SentinelError
+from sentinel.folders import Identity, Listing, identity, list_folder
+from sentinel.scratch import scratch_folder
 
 STDIN = Path("-")
+_MOST_LINKS = 40
 
 
 @contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` once the block has ended without an error."""
+    """A scratch path that takes the place of `path` once the block has ended without an error.
+
+    It also clears away the scratch files that killed processes left in the same folder.
+    """
     if path.is_dir():
         raise SentinelError(f"Cannot write {path}: it is a folder. Give a file name.")
     if path.exists() and not path.is_file():  # /dev/null or a pipe must not be replaced
         with _naming(path, path):
             yield path
         return
-    target = real(path)
-    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")  # names have a limit
-    try:
-        scratch.touch(exist_ok=False)
-    except OSError as error:
-        raise SentinelError(f"Cannot write {path}: {error.strerror}.") from error
-    try:
+    target, descriptor = real(path), _descriptor(path)
+    with ExitStack() as stack:
+        try:
+            if descriptor is None:
+                scratch = stack.enter_context(scratch_folder(target.parent)) / target.name
+            else:
+                os.write(descriptor, b"")  # fails unless it is open for writing
+                scratch = stack.enter_context(scratch_folder()) / path.name
+            scratch.touch()
+        except OSError as error:
+            raise SentinelError(f"Cannot write {path}: {error.strerror}.") from error
         with _naming(path, scratch):
-            if target.exists():
-                shutil.copymode(target, scratch)
-            yield scratch
-            scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+            if descriptor is None:
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                yield scratch
+                scratch.replace(target)
+            else:
+                # The shell opened this file, and has chosen whether it is emptied or added to.
+                yield scratch
+                sys.stdout.flush()
+                with scratch.open("rb") as source, open(descriptor, "wb", closefd=False) as stream:
+                    shutil.copyfileobj(source, stream)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file of this process that a path such as /dev/stdout or /dev/fd/3 stands for."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and real(path.parent) == real(Path("/dev/fd")):
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
 
 
 @contextmanager
@@ -54,10 +81,42 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def refuse_overwrite(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Stop before an output replaces one of the command's own inputs, or another output."""
-    taken = {real(path) for path in inputs if path and path != STDIN}
+def file_key(path: Path, stream: int = 0) -> Identity | Path | None:
+    """The same for every name of one file, whether it exists yet or not. None for a pipe, device or folder.
+
+    `-` stands for the descriptor `stream`.
+    """
+    try:
+        status = os.fstat(stream) if path == STDIN else path.stat()
+    except OSError:
+        return real(path)
+    return identity(status) if stat.S_ISREG(status.st_mode) else None
+
+
+def refuse_overwrite(
+    outputs: Sequence[Path | None],
+    inputs: Sequence[Path | None],
+    reads_all: Callable[[Path], bool] = lambda folder: True,
+) -> None:
+    """Stop before an output replaces one of the command's own inputs or another output, or becomes an input.
+
+    `reads_all` says whether the command reads every file of an input folder.
+    """
+    taken = {file_key(path) for path in inputs if path}
     for path in filter(None, outputs):
-        if real(path) in taken and (path.is_file() or not path.exists()):
-            raise SentinelError(f"{path} is already used by this command. Write to another file.")
-        taken.add(real(path))
+        if (key := file_key(path, stream=1)) and key in taken:
+            name = "Standard output" if path == STDIN else path
+            raise SentinelError(f"{name} is already used by this command. Write to another file.")
+        taken.add(key)
+        for folder in filter(Path.is_dir, filter(None, inputs if key else ())):
+            if _would_list(list_folder(folder), key) and reads_all(folder):
+                raise SentinelError(
+                    f"{'Standard output' if path == STDIN else path} is in the folder {folder}, which this "
+                    "command reads: it would replace an input, or be read as one. Write outside that folder."
+                )
+
+
+def _would_list(listing: Listing, key: Identity | Path) -> bool:
+    if not isinstance(key, Path):
+        return key in listing.files
+    return not key.name.startswith(".") and key.parent in map(real, listing.folders.values())

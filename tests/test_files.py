@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,3 +48,67 @@ def test_an_output_may_have_the_longest_name():
 def test_csv_is_never_written_under_another_formats_name(name):
     with pytest.raises(SentinelError, match="Cannot write rows as"), row_writer(Path(name)):
         pass
+
+
+@pytest.mark.parametrize("name", ["/dev/fd/{}", "link"])
+def test_a_file_that_the_shell_opened_is_added_to_and_only_on_success(name):
+    Path("all.log").write_text("old\n")
+    with Path("all.log").open("a") as log:
+        Path("link").symlink_to(f"/dev/fd/{log.fileno()}")
+        path = Path(name.format(log.fileno()))
+        with pytest.raises(ZeroDivisionError), atomic_output(path) as scratch:
+            scratch.write_text(f"half\n{1 / 0}")
+        with atomic_output(path) as scratch:
+            scratch.write_text("new\n")
+        log.write("later\n")
+    assert Path("all.log").read_text() == "old\nnew\nlater\n"
+
+
+def test_a_file_that_the_shell_opened_for_reading_is_not_written():
+    Path("in.csv").write_text("old")
+    with (
+        Path("in.csv").open() as file,
+        pytest.raises(SentinelError, match="Cannot write"),
+        atomic_output(Path(f"/dev/fd/{file.fileno()}")),
+    ):
+        pass
+    assert Path("in.csv").read_text() == "old"
+
+
+WRITER = """
+import pathlib, sys
+from sentinel.files import atomic_output
+with atomic_output(pathlib.Path("big.csv")) as outer, atomic_output(outer) as scratch:
+    scratch.write_text("half")
+    print(scratch, flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_the_next_output_clears_a_killed_writers_scratch_and_never_a_living_ones():
+    def write():
+        with atomic_output(Path("other.csv")):
+            pass
+
+    Path(".20240101.big.csv").write_text("the user's")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", WRITER], **pipes) as writer:
+        scratch = Path(writer.stdout.readline().strip())
+        write()
+        assert scratch.read_text() == "half"
+        writer.kill()
+    write()
+    assert sorted(map(str, Path().iterdir())) == [".20240101.big.csv", "other.csv"]
+
+
+def test_another_machines_scratch_goes_only_after_a_day_and_a_link_is_never_followed():
+    fresh, stale, link = (Path(f".sentinel-scratch-00000000-00000000000{n}") for n in range(3))
+    for folder in fresh, stale, Path("mine"):
+        folder.mkdir()
+        (folder / "rows").touch()
+    link.symlink_to("mine")
+    for path in stale / "rows", stale, fresh, "mine/rows", "mine":
+        os.utime(path, (0, 0))
+    with atomic_output(Path("other.csv")):
+        pass
+    assert (fresh.exists(), stale.exists(), Path("mine/rows").exists()) == (True, False, True)

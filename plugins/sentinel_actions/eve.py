@@ -1,6 +1,7 @@
 """The EVE file."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -26,8 +27,7 @@ class Eve(EventNotifier):
     def open(self) -> None:
         assert self.path
         try:
-            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o640)
-            self._file = os.fdopen(descriptor, "ab", buffering=0)
+            self._file = os.fdopen(_opened(self.path), "ab", buffering=0)
         except OSError as error:
             raise SentinelError(f"Cannot write alerts to {self.path}: {error.strerror}.") from error
 
@@ -45,3 +45,12 @@ class Eve(EventNotifier):
 
     def close(self) -> None:
         self._file.close()
+
+
+def _opened(path: Path) -> int:
+    # Opened afresh, standard output would get a position of its own, and messages would overwrite alerts.
+    for stream in 1, 2:
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(stream)):
+                return os.dup(stream)
+    return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o640)

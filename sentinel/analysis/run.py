@@ -6,12 +6,13 @@ from pathlib import Path
 
 from sentinel.analysis.captures import judge_captures, judge_on_cluster
 from sentinel.analysis.result import Analysis, Collector, Run, Sink
-from sentinel.capture.magic import files_in, is_capture, is_pipe
+from sentinel.capture.magic import is_capture, is_pipe
 from sentinel.contracts import Notifier
 from sentinel.errors import SentinelError
 from sentinel.files import atomic_output
 from sentinel.findings import Verdict
 from sentinel.host import Host
+from sentinel.inputs import protect_inputs, table_files
 from sentinel.learning.model import Model
 from sentinel.response.dispatch import Notifications
 from sentinel.response.incidents import Witness
@@ -44,6 +45,10 @@ def analyze(
     """
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else list(map(Path, inputs))
     host = host or Host()
+    appended = getattr(host.settings, "eve", {}).get("path") if notify else None
+    read = [*paths, *(Path(given) for given in (model, labels) if isinstance(given, Path | str))]
+    alerts = eve or appended
+    protect_inputs([Path(alerts) if isinstance(alerts, Path | str) else None, parts], read)
     kinds = {is_capture(path, or_unreadable=bool(cluster)) for path in paths}
     if len(kinds) != 1:
         raise SentinelError("Give captures or tables to analyze, and not both at once.")
@@ -51,7 +56,7 @@ def analyze(
     if cluster and (not captured or records or watcher or witness):
         raise SentinelError("A cluster analyzes captures only, and makes no report.")
     if not captured:
-        paths = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+        paths = table_files(paths)
         if not paths:
             raise SentinelError("The folder is empty: there is nothing to analyze.")
     chosen = _choose_model(paths, model, labels, host, options)

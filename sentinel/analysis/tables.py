@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def judge_tables(run: Run, paths: list[Path], options: TableOptions, by_default: bool) -> Iterator[Scores]:
     """`by_default` says that the model is the starter, which the user did not choose."""
-    scored, telemetry = [], True
+    tables, scored, telemetry = [], [], True
     for path in paths:  # one by one, since each may spell its columns in its own way
         table, extractor = with_extracted(read_table(path, options), run.host)
         if by_default and not all(find(table.columns, name) for name in run.model.features):
@@ -32,21 +32,34 @@ def judge_tables(run: Run, paths: list[Path], options: TableOptions, by_default:
                 f"The starter model judges captures and sentinel's own rows, and {path} is neither. "
                 "Make a model with `sentinel train`, and give it with --model."
             )
+        tables.append(table)
         scored.append(table.assign(**run.model.predict(table)))
         telemetry &= is_telemetry(extractor)
-    rows = pd.concat(scored, ignore_index=True)
+    rows = pd.concat(tables, ignore_index=True)
+    scores = pd.concat([table[list(SCORES)] for table in scored], ignore_index=True)
     if run.records:
-        run.records(rows)
+        run.records(_making_room(rows).assign(**scores))
     if telemetry:
         from sentinel.telemetry.rehearsal import judge_telemetry
 
         run.analysis.timeline = judge_telemetry(scored, run.model, run.host, tell=run.collector.respond)
     else:
-        _flow_incidents(run, rows)
-    yield count_scores(rows)
+        _flow_incidents(run, rows, scores)
+    yield count_scores(scores)
 
 
-def _flow_incidents(run: Run, table: pd.DataFrame) -> None:
+def _making_room(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows, with another name for each column that a score would replace."""
+    for name in filter(rows.__contains__, SCORES):
+        free = name
+        while free in rows:
+            free = f"input_{free}"
+        log.info('The records have the input\'s own column "%s" as "%s".', name, free)
+        rows = rows.rename(columns={name: free})
+    return rows
+
+
+def _flow_incidents(run: Run, table: pd.DataFrame, scores: pd.DataFrame) -> None:
     try:
         rows = as_connections(table)
     except SentinelError as error:
@@ -55,7 +68,7 @@ def _flow_incidents(run: Run, table: pd.DataFrame) -> None:
     if rows is None:
         log.info("Without source, destination and time columns, the rows are scored but make no incidents.")
         return
-    rows = rows.assign(**{name: table[name].array.take(rows["slot"]) for name in SCORES})
+    rows = rows.assign(**{name: scores[name].array.take(rows["slot"]) for name in SCORES})
     if run.watcher:
         run.watcher(rows.assign(event="end"))
     host, model, counts = run.host, run.model, run.analysis.counts

@@ -1,10 +1,14 @@
 """Telling captures from other files."""
 
+import logging
 from pathlib import Path
 
 from sentinel.compression import open_input
 from sentinel.errors import SentinelError
 from sentinel.files import STDIN
+from sentinel.folders import list_folder
+
+log = logging.getLogger(__name__)
 
 PCAPNG = b"\n\r\r\n"
 PCAP = {
@@ -18,7 +22,7 @@ PCAP = {
 def is_capture(path: Path, or_unreadable: bool = False) -> bool:
     """Whether the path holds packets. A pipe cannot be read twice, so it is taken to."""
     if path.is_dir():
-        return any(is_capture(file, or_unreadable) for file in files_in(path))
+        return any(is_capture(file, or_unreadable) for file in list_folder(path).files.values())
     if is_pipe(path):
         return True
     try:
@@ -38,9 +42,12 @@ def is_pipe(path: Path) -> bool:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The files at any depth, but for hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """The files at any depth, each once, through links too. Says what it leaves out."""
+    listing = list_folder(folder)
+    for path, cause in listing.left_out.items():
+        log.warning("Left out %s: %s.", path, cause)
+    for paths, cause in (listing.hidden, "hidden"), (listing.repeated, "read under another name"):
+        if paths:
+            more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
+            log.info("Passed over %s%s: %s.", ", ".join(map(str, paths[:3])), more, cause)
+    return sorted(listing.files.values())

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sentinel.capture.magic import files_in, is_capture
+from sentinel.capture.magic import is_capture
 from sentinel.connections.rows import IDENTITY
 from sentinel.contracts import Extractor
 from sentinel.errors import SentinelError
+from sentinel.files import file_key
 from sentinel.host import Host
+from sentinel.inputs import table_files
 from sentinel.kernels import Array
 from sentinel.tables import names
 from sentinel.tables.labels import LabelsFile
@@ -97,18 +99,17 @@ def parts(
 
 def _sorted(inputs: Iterable[Input]) -> tuple[list[_Table], list[Path]]:
     """The tables and the captures. A folder without captures stands for its tables."""
-    tables: list[_Table] = []
+    tables: dict[object, _Table] = {}
     captures = []
     for index, item in enumerate(inputs, 1):
         if isinstance(item, pd.DataFrame):
-            tables.append(_Table(Path(f"frame{index}"), item))
+            tables[index] = _Table(Path(f"frame{index}"), item)
         elif is_capture(path := Path(item)):
             captures.append(path)
-        elif path.is_dir():
-            tables += [_Table(file, listed=True) for file in files_in(path)]
         else:
-            tables.append(_Table(path))
-    return tables, captures
+            for file in table_files([path]):
+                tables.setdefault(file_key(file) or file, _Table(file, listed=path.is_dir()))
+    return list(tables.values()), captures
 
 
 def _read(

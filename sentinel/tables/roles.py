@@ -16,7 +16,8 @@ _BY_NAME = {
     "timestamp": " ".join([*ALIASES["ts"], "ts date ltime endtime lasttime firstseen lastseen"]),
     "another target": " ".join([*LABELS, "attemptedcategory detailedlabel attacklabel subcategory category"]),
     "notes": "note notes remark remarks comment comments description",
-    "not known when scoring": "difficulty difficultylevel predicted confidence novel",
+    "not known when scoring": "difficulty difficultylevel predicted confidence novel "
+    "inputpredicted inputconfidence inputnovel",
 }
 _REASONS = {name: reason for reason, names in _BY_NAME.items() for name in names.split()}
 _BY_CONTENT = {

@@ -73,7 +73,7 @@ def test_the_quick_commands_leave_the_slow_libraries_alone(words):
 def test_being_terminated_leaves_no_scratch_file():
     command = [sys.executable, "-m", "sentinel", "extract", "-", "-o", "out.csv"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        wait_until(lambda: list(Path().glob(".*.csv")), "the scratch file")
+        wait_until(lambda: list(Path().glob(".*/out.csv")), "the scratch file")
         process.terminate()
         assert process.wait(60) == 143
         assert process.stderr.read() == ""

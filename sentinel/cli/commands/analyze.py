@@ -11,7 +11,7 @@ from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.incident_view import show, show_json
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import progress
-from sentinel.files import atomic_output, refuse_overwrite
+from sentinel.files import atomic_output
 from sentinel.tables.options import DEFAULTS, TableOptions
 
 app = typer.Typer()
@@ -41,9 +41,10 @@ def run_analysis(
     """Find incidents in captures or tables. Never blocks."""
     from sentinel.analysis.run import analyze
     from sentinel.host import Host
+    from sentinel.inputs import protect_inputs
     from sentinel.tables.write import row_writer
 
-    refuse_overwrite([eve, records, report], [*inputs, model, labels])
+    protect_inputs([eve, records, report], [*inputs, model, labels])
     with ExitStack() as stack:
         page = None
         if report:

@@ -1,7 +1,6 @@
 """`sentinel demo`"""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -9,7 +8,8 @@ import typer
 from sentinel.cli.commands.analyze import run_analysis
 from sentinel.cli.terminal import say
 from sentinel.errors import SentinelError
-from sentinel.files import atomic_output
+from sentinel.files import atomic_output, refuse_overwrite
+from sentinel.scratch import scratch_folder
 
 app = typer.Typer()
 
@@ -27,8 +27,9 @@ def demo(
 
     if output and output.exists():
         raise SentinelError(f"{output} already exists. Give a new file name for the demo's capture.")
-    with TemporaryDirectory() as folder:
-        path = output or Path(folder, "demo.pcap")
+    refuse_overwrite([output, report], [])
+    with scratch_folder() as folder:
+        path = output or folder / "demo.pcap"
         with atomic_output(path) as scratch:
             demo_capture().write(scratch)
         say("Made up two minutes of office traffic, with five attacks hidden in it.")

@@ -8,7 +8,7 @@ import typer
 from sentinel.cli.options import AsJson, LabelsPath, figure
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
-from sentinel.files import atomic_output, refuse_overwrite
+from sentinel.files import atomic_output
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted
 
@@ -31,10 +31,11 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows, beside the same learner with labels only."""
     from sentinel.host import Host
+    from sentinel.inputs import protect_inputs
     from sentinel.learning import evaluation
     from sentinel.learning.model import Model
 
-    refuse_overwrite([report], [model, *inputs, labels])
+    protect_inputs([report], [model, *inputs, labels])
     host = Host()
     with progress("Evaluating"):
         scored = evaluation.score(Model.load(model, host), inputs, host, labels, options)

@@ -11,7 +11,6 @@ from sentinel.accounting import totals
 from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.terminal import progress
 from sentinel.errors import SentinelError
-from sentinel.files import refuse_overwrite
 
 app = typer.Typer()
 
@@ -31,8 +30,9 @@ def extract(
 ) -> None:
     """Write one row of features for each connection."""
     from sentinel.host import Host
+    from sentinel.inputs import protect_inputs
 
-    refuse_overwrite([output], [*captures])
+    protect_inputs([output], captures)
     if cluster and (layout == "kdd" or output == Path("-")):
         raise SentinelError(
             "--cluster writes a folder of Parquet files: name it with -o, and leave out --format."

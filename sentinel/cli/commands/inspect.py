@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +13,7 @@ from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, progress, say, table
 from sentinel.errors import SentinelError
 from sentinel.files import atomic_output, refuse_overwrite
+from sentinel.scratch import scratch_folder
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted, printable
 
@@ -64,8 +64,7 @@ def inspect(
         )
     if not output and (limit := limit or SHOWN) > MOST_SHOWN:
         raise SentinelError(f"At most {MOST_SHOWN:,} packets are dissected. Save more with -o FILE.pcap.")
-    read = [file for path in captures for file in (path.rglob("*") if path.is_dir() else [path])]
-    refuse_overwrite([output], [*read, model, labels])
+    refuse_overwrite([output], [*captures, model, labels])
     host = Host({"capture": {"filter": bpf}})
     with progress("Finding the incident"):
         found, connections = trace(captures, incident, host, model, labels, options)
@@ -91,8 +90,8 @@ def _save(frames: Iterator[Frames], path: Path) -> int:
 def _show(frames: Iterator[Frames], full: bool) -> int:
     from sentinel.inspection.dissection import HEADERS, summaries, trees
 
-    with TemporaryDirectory() as folder:
-        count = _save(frames, path := Path(folder, "incident.pcapng"))
+    with scratch_folder() as folder:
+        count = _save(frames, path := folder / "incident.pcapng")
         if full:
             print("\n\n".join("\n".join(map(printable, lines)) for lines in trees(path)))
         else:

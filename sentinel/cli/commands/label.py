@@ -11,7 +11,6 @@ from sentinel.cli.options import Seed
 from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, progress, say
 from sentinel.errors import SentinelError
-from sentinel.files import refuse_overwrite
 from sentinel.findings import Verdict
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted, printable
@@ -45,12 +44,13 @@ def label(
     from sentinel.cli.interview import interview
     from sentinel.contracts import Learner
     from sentinel.host import Host
+    from sentinel.inputs import protect_inputs
     from sentinel.learning.choice_questions import Questions, model_in_use
     from sentinel.learning.classes import verdict_of
     from sentinel.learning.dataset import gather
     from sentinel.tables.labels import LabelsFile
 
-    refuse_overwrite([labels], [*inputs, model])
+    protect_inputs([labels], [*inputs, model])
     if not no_input and not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise SentinelError("There is no terminal to ask in. Add --no-input to fill a sheet instead.")
     host, sheet = Host(), LabelsFile(labels, missing_ok=True)

@@ -10,7 +10,7 @@ import typer
 from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, learner_settings, pairs
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
-from sentinel.files import atomic_output, refuse_overwrite
+from sentinel.files import atomic_output
 from sentinel.tables.options import TableOptions
 from sentinel.text import counted, printable
 
@@ -54,10 +54,11 @@ def train(
     options: TableOptions,
 ) -> None:
     """Train a model on labelled and unlabelled rows."""
+    from sentinel.inputs import protect_inputs
     from sentinel.learning import training
     from sentinel.learning.dataset import LIMIT
 
-    refuse_overwrite([output], [*inputs, labels])
+    protect_inputs([output], [*inputs, labels])
     # Claimed first: an output that cannot be written should not cost a training run.
     with atomic_output(output) as scratch, progress("Training") as show:
         model = training.train(
