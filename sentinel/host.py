@@ -7,7 +7,7 @@ from typing import Any
 
 from sentinel.errors import SentinelError
 from sentinel.registry import load_plugins
-from sentinel.settings import Settings, configure, disabled_plugins, load_settings
+from sentinel.settings import Settings, configure, disabled_plugins, load_settings, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ class Host:
 
     `overrides` outrank the environment and the settings file, and have the file's shape:
     `Host({"eve": {"path": "alerts.json"}})`. `plugins` adds plugins that are not installed.
+    A `sentinel.toml` in the working folder is refused unless it is harmless, trusted, or named as `config`.
     """
 
     def __init__(
@@ -26,7 +27,9 @@ class Host:
         config: Path | None = None,
         plugins: Mapping[str, object] | None = None,
     ) -> None:
-        disabled = disabled_plugins(config, overrides or {})
+        file = read_settings(config)
+        file.announce()
+        disabled = disabled_plugins(file.values, overrides or {})
         self.plugins = load_plugins(disabled, plugins)
         for plugin in self.plugins:
             if plugin.error:
@@ -34,7 +37,7 @@ class Host:
         components = {item.name: item for plugin in self.plugins for item in plugin.components}
         self._components = {name: item for name, item in components.items() if name not in disabled}
         complete = not any(plugin.error or plugin.disabled for plugin in self.plugins)
-        self.settings: Settings = load_settings(config, overrides or {}, components, complete)
+        self.settings: Settings = load_settings(file.values, overrides or {}, components, complete)
 
     def classes(self, kind: Any) -> dict[str, type[Any]]:
         """The classes of one kind of component, by name."""

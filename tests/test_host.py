@@ -8,6 +8,7 @@ import pytest
 import sentinel
 from sentinel import Column, Extractor, Host, Notifier, SentinelError
 from tests.plugins import plugin
+from tests.settings import write_settings
 from tests.traffic import medley, saved
 
 
@@ -28,9 +29,7 @@ def extractor(function, column="extra"):
 
 
 def test_flags_outrank_the_environment_which_outranks_the_file(monkeypatch):
-    Path("sentinel.toml").write_text(
-        "[incidents]\nidle = 1\nconfidence = 0.1\nmalicious_after = 11\n[pager]\nteam = 'ops'"
-    )
+    write_settings("[incidents]\nidle = 1\nconfidence = 0.1\nmalicious_after = 11\n[pager]\nteam = 'ops'")
     for name, value in {"INCIDENTS__IDLE": "2", "INCIDENTS__CONFIDENCE": "0.2", "PAGER__LEVEL": "7"}.items():
         monkeypatch.setenv(f"SENTINEL_{name}", value)
     host = Host(
@@ -53,9 +52,9 @@ def test_flags_outrank_the_environment_which_outranks_the_file(monkeypatch):
     ],
 )
 def test_a_bad_setting_is_an_error_that_names_it(text, message):
-    Path("sentinel.toml").write_text(text)
+    Path("mine.toml").write_text(text)
     with pytest.raises(SentinelError, match=message):
-        Host()
+        Host(config=Path("mine.toml"))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +84,7 @@ def test_a_broken_plugin_is_named_and_skipped(broken, cause, caplog):
 
 
 def test_a_disabled_plugin_is_not_loaded_and_its_settings_may_stay():
-    Path("sentinel.toml").write_text("[plugins]\ndisabled = ['actions', 'kdd']\n[eve]\npath = 'x'")
+    write_settings("[plugins]\ndisabled = ['actions', 'kdd']\n[eve]\npath = 'x'")
     host = Host()
     assert not host.classes(Notifier)
     assert "flag" not in sentinel.extract(saved(medley(1, count=3)), host=host)

@@ -1,5 +1,6 @@
 """Assembles the commands, and turns errors into messages."""
 
+import argparse
 import atexit
 import gc
 import logging
@@ -7,6 +8,7 @@ import os
 import pkgutil
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +31,9 @@ def _show_version(wanted: bool) -> None:
 def _options(
     config: Annotated[
         Path | None,
-        typer.Option(help="Settings file. Default: sentinel.toml, here or in your config folder."),
+        typer.Option(
+            help="Settings file. Default: a trusted sentinel.toml here, or your usual one."
+        ),
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
@@ -41,20 +45,48 @@ def _options(
         os.environ["SENTINEL_CONFIG"] = str(config)
 
 
-def build_app(wanted: str | None = None) -> typer.Typer:
+def build_app(wanted: str | None = None, config: Path | None = None) -> typer.Typer:
     """The application. If `wanted` is a built-in command, no other is loaded."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_options)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [wanted] if wanted in names else names:
         app.add_typer(import_module(f"{commands.__name__}.{name}").app)
     if wanted not in names:
-        from sentinel.registry import load_plugins
-
-        for plugin in load_plugins():
-            for command in plugin.commands:
-                if command.__name__ not in names:
-                    app.command()(command)
+        for command in _plugin_commands(wanted, config):
+            if command.__name__ not in names:
+                app.command()(command)
     return app
+
+
+def _plugin_commands(wanted: str | None, config: Path | None) -> list[Callable[..., None]]:
+    """Those of the plugins that the settings leave on. A disabled plugin is not even imported."""
+    from sentinel.registry import load_plugins
+    from sentinel.settings import disabled_plugins, read_settings
+
+    try:
+        file = read_settings(config)
+        disabled = disabled_plugins(file.values, {})
+    except SentinelError as error:
+        if wanted:
+            raise
+        say(f"Plugins' commands are left out: {error}", "yellow")  # --help must still work
+        return []
+    plugins = load_plugins(disabled)
+    found = [command for plugin in plugins for command in plugin.commands if command.__name__ not in disabled]
+    if wanted:
+        file.announce()
+        if disabled and wanted not in (command.__name__ for command in found):
+            say(f"plugins.disabled turns off {', '.join(disabled)}, commands included.", "yellow")
+    return found
+
+
+def _command_and_config(words: list[str]) -> tuple[str | None, Path | None]:
+    """Which commands exist depends on these two, so they are read before the rest."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--config", nargs="?", type=Path)
+    parser.add_argument("rest", nargs=argparse.REMAINDER)
+    given = parser.parse_known_args(words)[0]
+    return next(iter(given.rest), None), given.config
 
 
 def _spare_imports(phase: str, details: object) -> None:
@@ -75,7 +107,7 @@ def main() -> None:
     logging.basicConfig(handlers=[LogHandler()])
     logging.getLogger("sentinel").setLevel(logging.INFO)
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="sentinel")
+        build_app(*_command_and_config(sys.argv[1:]))(prog_name="sentinel")
     except (SentinelError, OSError) as error:
         say(f"Error: {error}", "red")
         sys.exit(1)

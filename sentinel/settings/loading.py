@@ -3,14 +3,10 @@
 import dataclasses
 import difflib
 import json
-import os
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
 from pydantic import Field, TypeAdapter, ValidationError, create_model
 from pydantic_settings import (
     BaseSettings,
@@ -61,12 +57,12 @@ class Settings(_PluginChoice):
     watch: Watch = Field(default_factory=Watch)
 
 
-def disabled_plugins(config: Path | None, overrides: Overrides) -> tuple[str, ...]:
-    return _read(_PluginChoice, _read_file(config), overrides).plugins.disabled
+def disabled_plugins(file: dict[str, Any], overrides: Overrides) -> tuple[str, ...]:
+    return _read(_PluginChoice, file, overrides).plugins.disabled
 
 
 def load_settings(
-    config: Path | None,
+    file: dict[str, Any],
     overrides: Overrides,
     components: Mapping[str, type[Component]],
     complete: bool,
@@ -74,7 +70,6 @@ def load_settings(
     """The settings, with a dict for each component. `complete` says that every plugin is loaded."""
     sections: dict[str, Any] = dict.fromkeys(components, (dict[str, Any], {}))
     model = create_model("Settings", __base__=Settings, **sections)
-    file = _read_file(config)
     known = list(model.model_fields)
     # A section that is no misspelling may belong to a plugin that is disabled or broken.
     names = [
@@ -110,29 +105,6 @@ def _options(component: type[Component]) -> list[str]:
         dataclasses.fields(component) if dataclasses.is_dataclass(component) else ()
     )
     return [field.name for field in fields if field.init]
-
-
-def _read_file(config: Path | None) -> dict[str, Any]:
-    path = config or os.environ.get("SENTINEL_CONFIG") or _usual_file()
-    if path is None:
-        return {}
-    try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SentinelError(f"Cannot read the settings in {path}: {error}") from error
-
-
-def _usual_file() -> Path | None:
-    folders = Path(), platformdirs.user_config_path("sentinel"), Path("/etc/sentinel")
-    path = next((file for folder in folders if os.access(file := folder / "sentinel.toml", os.R_OK)), None)
-    # Settings name files to write and services to tell, so a stranger's must not apply unasked.
-    if (
-        path
-        and os.name == "posix"
-        and path.stat().st_uid not in (0, os.geteuid(), int(os.getenv("SUDO_UID", 0)))
-    ):
-        raise SentinelError(f"{path.resolve()} belongs to another user. To use it, name it with --config.")
-    return path
 
 
 def _read(model: type[S], file: dict[str, Any], overrides: Overrides) -> S:

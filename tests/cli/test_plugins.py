@@ -1,8 +1,10 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 from sentinel.starter.demo import demo_capture
+from tests.settings import write_settings
 
 ACTIONS = """
 from sentinel import Notifier, hookimpl
@@ -26,7 +28,7 @@ def test_a_broken_plugin_is_named_and_skipped_and_a_raising_action_stops_no_othe
     )
     Path("site/broken.py").write_text("import a_library_that_is_gone")
     Path("site/pager.py").write_text(ACTIONS)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), *sys.path])}
 
     done = cli("analyze", demo_capture().write("in.pcap"), "--eve", "eve.json", "--json", env=environment)
     assert 'The plugin "broken" was skipped' in done.stderr and "a_library_that_is_gone" in done.stderr
@@ -34,7 +36,7 @@ def test_a_broken_plugin_is_named_and_skipped_and_a_raising_action_stops_no_othe
     alerted = {json.loads(line)["sentinel"]["incident"] for line in Path("eve.json").read_text().splitlines()}
     assert alerted == {incident["id"] for incident in json.loads(done.stdout)["incidents"]} != set()
 
-    Path("sentinel.toml").write_text("plugins.disabled = ['pager']")
+    write_settings("plugins.disabled = ['pager']")
     states = {
         row["plugin"]: row["state"] for row in json.loads(cli("plugins", "--json", env=environment).stdout)
     }

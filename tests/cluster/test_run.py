@@ -16,6 +16,7 @@ from distributed import Client
 
 import sentinel
 from sentinel.testing import Capture
+from tests.settings import write_settings
 from tests.traffic import A, B, frames_of, medley, pcap, saved
 
 HOURS, FILES = 4, 24
@@ -123,7 +124,7 @@ def test_what_only_the_workers_see_is_told_once(cli):
     for port in range(40):
         capture.tcp(A, B, port, at=100).syn()
     frames = frames_of(capture)
-    Path("sentinel.toml").write_text("capture.max_connections = 16")
+    write_settings("capture.max_connections = 16")
     saved(pcap([*frames, (0, frames[0][1]), frames[0]])[:-5])
     said = " ".join(cli("extract", "in.pcap", "-o", "rows", "--cluster", "local").stderr.split())
     assert [said.count(words) for words in ("Warning", "cut short", "ended early", "steps back")] == [1] * 4

@@ -15,6 +15,7 @@ from sentinel import Model, SentinelError, testing
 from sentinel.testing import Capture
 from tests.commands import run
 from tests.installing import installed
+from tests.settings import write_settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples/plugins"
 RESOLVER, THIEF = "192.0.2.53", "192.0.2.66"
@@ -72,7 +73,7 @@ def test_the_new_feature_reaches_a_trained_model_and_its_reasons():
     assert incident["verdict"] == "malicious" and incident["connections"] >= 45
     assert "dns_entropy" in incident["reasons"][1]
     assert incident["context"]["dns_name"].endswith(".example")
-    Path("sentinel.toml").write_text("plugins.disabled = ['dns']")
+    write_settings("plugins.disabled = ['dns']")
     assert "dns_entropy" in run("analyze", later, "--model", "dns.model", code=1).stderr
 
 
@@ -91,7 +92,7 @@ def test_the_learner_trains_a_model_that_is_tied_to_no_library():
 
 def test_a_listed_address_is_an_incident_and_a_silent_one_is_not_accused():
     Path("bad.txt").write_text("\ufeff# from a feed\r\n203.0.113.0/28 ; botnet\r\n\r\n2001:DB8:BAD::/48\r\n")
-    Path("sentinel.toml").write_text("indicators.path = 'bad.txt'")
+    write_settings("indicators.path = 'bad.txt'")
     capture = Capture()
     for client in "203.0.113.9", "203.0.113.99":
         capture.tcp(client, "192.0.2.1", 80).handshake().send(100).reply(100).close()

@@ -11,6 +11,7 @@ import pytest
 
 from sentinel import Model
 from tests.commands import run
+from tests.settings import write_settings
 
 ATTACKS = {"203.0.113.7": "scan", "203.0.113.66": "guess"}
 TAUGHT = ATTACKS | {"192.0.2.40": "upload"}
@@ -127,7 +128,7 @@ def moment(text):
 def history(monkeypatch):
     """The audit trail as the release printed it. The clock is put back to its end, before blocks expire."""
     entries = json.loads(Path("history.json").read_text())
-    Path("sentinel.toml").write_text('policy.store = "nodes.db"')
+    write_settings('policy.store = "nodes.db"')
     monkeypatch.setattr(time, "time", lambda: moment(entries[-1]["time"]).timestamp() + 1)
     return entries
 

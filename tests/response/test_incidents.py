@@ -1,6 +1,5 @@
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from sentinel.capture.sources import read_capture
 from sentinel.pipeline import Judge, featurize
 from sentinel.testing import Capture
 from tests.plugins import plugin
+from tests.settings import write_settings
 from tests.traffic import A6, B6, START, A, B, as_if_live, saved
 
 CLIENT = "192.0.2.77"
@@ -246,7 +246,7 @@ def test_a_blocked_nodes_retries_are_no_evidence():
     [("source = '192.0.2.0/24'", 0), ("class = 'SCAN'", 0), (f"source = '{A}'\ntarget = '10.0.0.0/8'", 1)],
 )
 def test_suppressed_evidence_is_counted_and_raises_nothing(rule, left):
-    Path("sentinel.toml").write_text(f"[network]\nhome = ['{B}']\n[[network.suppress]]\n{rule}")
+    write_settings(f"[network]\nhome = ['{B}']\n[[network.suppress]]\n{rule}")
     log = judged(scan(ports=50), RuleModel("scan", "flag == 'REJ'"))
     assert [item.context for item in log.at("ended")] == [{"direction": "inbound"}] * left
     assert log.counts["suppressed connections"] == 50 * (1 - left)

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from lab.hosts import wait_until
+from tests.settings import write_settings
 
 
 @pytest.fixture(autouse=True)
 def controller(own_folders):
-    Path("sentinel.toml").write_text('[controller]\npath = "decisions.jsonl"\n[policy]\nwait = 1\n')
+    write_settings('[controller]\npath = "decisions.jsonl"\n[policy]\nwait = 1\n')
 
 
 def orders():
