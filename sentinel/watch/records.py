@@ -14,14 +14,16 @@ import pandas as pd
 from sentinel.connections.rows import IDENTITY, with_community_id
 from sentinel.errors import SentinelError
 from sentinel.extraction import SCORES, declared_columns
-from sentinel.files import atomic_output
 from sentinel.host import Host
 from sentinel.response.actions import Failures
+from sentinel.scratch import remove_abandoned, scratch_folder
 from sentinel.tables.write import row_writer
 from sentinel.watch.activity import NOT_RECORDED
 from sentinel.watch.timer import repeated
 
 NAME = re.compile(r"records-\d{8}T\d{6}\.\d{6}Z\.parquet")
+RETRAINING = Path(".retraining")
+"""The subfolder in which `--retrain` keeps its files."""
 FILE_ROWS = 100_000
 BACKLOG_ROWS = 400_000
 BACKLOG_BATCHES = 240
@@ -48,9 +50,8 @@ class Records:
         self._due = time.monotonic() + self._settings.records_every
         try:
             folder.mkdir(mode=0o750, parents=True, exist_ok=True)
-            with atomic_output(folder / ".trial"):
-                pass
-            (folder / ".trial").unlink()
+            with scratch_folder(folder):  # shows that we can write, and clears up after a killed run
+                remove_abandoned(folder / RETRAINING)
         except OSError as error:
             raise SentinelError(f"Cannot keep records in {folder}: {error.strerror}.") from error
 

@@ -6,17 +6,17 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from sentinel.errors import SentinelError
 from sentinel.tables.labels import LabelsFile
 from sentinel.watch.models import Models
+from sentinel.watch.records import RETRAINING
 from sentinel.watch.session import Options
 from sentinel.watch.timer import repeated
 
 log = logging.getLogger(__name__)
 
-RETRAINED = Path(".retraining/model.zip")
+RETRAINED = RETRAINING / "model.zip"
 """In the records folder, hidden from `train`. The user's own model file is never written to."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1")
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 
 import pandas as pd
@@ -6,6 +8,7 @@ from sentinel import Host
 from sentinel.watch import records as module
 from sentinel.watch.activity import NOT_RECORDED
 from sentinel.watch.records import Records, record_files
+from sentinel.watch.retraining import RETRAINED
 
 
 def test_folder_stays_under_its_cap_by_losing_our_oldest_files_alone(tmp_path, rows):
@@ -43,3 +46,22 @@ def test_folder_that_cannot_be_written_any_more_is_a_warning_and_a_count(tmp_pat
         records.add(rows)
     assert counts[NOT_RECORDED] == len(rows)
     assert "Writing the records failed" in caplog.text
+
+
+KILLED_WHILE_WRITING = """
+import os, pathlib, sys
+from sentinel.files import atomic_output
+with atomic_output(pathlib.Path(sys.argv[1])) as scratch:
+    scratch.write_text("half")
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_start_clears_what_a_killed_run_was_writing(tmp_path):
+    folder = tmp_path / "rows"
+    (folder / RETRAINED).parent.mkdir(parents=True)
+    for name in "records-20010909T014640.000000Z.parquet", RETRAINED:
+        subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, folder / name], timeout=120)
+    assert [path.read_text() for path in folder.rglob("*") if path.is_file()] == ["half", "half"]
+    Records(folder, Host(), Counter())
+    assert list(folder.rglob("*")) == [(folder / RETRAINED).parent]
