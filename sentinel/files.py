@@ -104,15 +104,17 @@ def refuse_overwrite(
     """
     taken = {file_key(path) for path in inputs if path}
     for path in filter(None, outputs):
-        if (key := file_key(path, stream=1)) and key in taken:
-            name = "Standard output" if path == STDIN else path
+        if (key := file_key(path, stream=1)) is None:
+            continue
+        name = "Standard output" if path == STDIN else path
+        if key in taken:
             raise SentinelError(f"{name} is already used by this command. Write to another file.")
         taken.add(key)
-        for folder in filter(Path.is_dir, filter(None, inputs if key else ())):
+        for folder in filter(Path.is_dir, filter(None, inputs)):
             if _would_list(list_folder(folder), key) and reads_all(folder):
                 raise SentinelError(
-                    f"{'Standard output' if path == STDIN else path} is in the folder {folder}, which this "
-                    "command reads: it would replace an input, or be read as one. Write outside that folder."
+                    f"{name} is in {folder}, a folder already used as input: it would replace an input, "
+                    "or be read as one. Write outside that folder."
                 )
 
 

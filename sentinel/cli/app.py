@@ -31,9 +31,7 @@ def _show_version(wanted: bool) -> None:
 def _options(
     config: Annotated[
         Path | None,
-        typer.Option(
-            help="Settings file. Default: a trusted sentinel.toml here, or your usual one."
-        ),
+        typer.Option(help="Settings file. Default: a trusted sentinel.toml here, or your usual one."),
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)

@@ -7,8 +7,9 @@ import typer
 from rich.text import Text
 
 from sentinel.cli.terminal import console, progress, say, table
-from sentinel.learning.choice_questions import Question, Questions, shown
+from sentinel.learning.choice_questions import Question, Questions
 from sentinel.learning.classes import class_key
+from sentinel.tables.content import shown
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.values import as_label
 from sentinel.text import counted, printable

@@ -28,6 +28,9 @@ _OPTIONS = {
         Literal["point", "comma"] | None, "--decimal", "The decimal mark, if the file leaves it open."
     ),
     "encoding": _option(str, "--encoding", "The text encoding of tables.", "NAME"),
+    "day_starts": _option(
+        int | None, "--day-starts", "For times with no AM or PM: 7 puts them in 7:00 to 18:59.", "HOUR"
+    ),
 }
 _LISTS = "columns", "features", "ignore", "categorical"
 

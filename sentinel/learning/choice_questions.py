@@ -22,6 +22,7 @@ from sentinel.learning.model import Model
 from sentinel.learning.preparation import Preparation
 from sentinel.learning.usual import typical
 from sentinel.starter import MODEL
+from sentinel.tables.content import content, fingerprints, shown, spelt
 from sentinel.tables.names import find
 from sentinel.tables.times import epoch_seconds
 
@@ -133,7 +134,8 @@ class Questions:
         else:
             file, number = data.files[place], int(data.numbers[place])
             # Without its file, the answer would pass to the same row of whichever table came next.
-            selector = {"row": number, "file": file}
+            held = fingerprints(content(self._rows.iloc[[choice.row]], data.label_column))
+            selector = {"row": number, "file": file, "row_fingerprint": spelt(int(held[0]))}
             heading = ": ".join(filter(None, [f"{Path(file).name} row {number}", _ends(row)]))
             others = [name for name in row if name not in (*data.features, data.label_column)]
             facts = [name for name in (*others, *data.features) if shown(row[name]) != "blank"][
@@ -153,14 +155,6 @@ def model_in_use(path: Path | None, data: Dataset, host: Host) -> Model | None:
     if data.connections and set((starter := Model.load(MODEL, host)).features) <= set(data.rows):
         return starter
     return None
-
-
-def shown(value: Any) -> str:
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "blank"
-    if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
-    return str(value)[:80]
 
 
 def _ends(row: Row) -> str:

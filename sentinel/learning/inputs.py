@@ -128,7 +128,7 @@ def _read(
         labels = _labels(rows[column]) if column else np.full(len(rows), None)
         rows, extractor = with_extracted(rows, host)
         rows, extractors = (rows, [extractor]) if extractor else _as_connections(rows, ours)
-        lines, asked = _apply(matcher, rows, [path], piece, labels, options)
+        lines, asked = _apply(matcher, rows, [path], piece, labels, options, column)
         yield Part(
             rows, labels, lines, asked, np.arange(len(rows)) + piece.first, str(path), column, extractors
         )
@@ -190,14 +190,15 @@ def _apply(
     piece: Piece | None,
     labels: Array,
     options: TableOptions,
+    label_column: str | None = None,
 ) -> tuple[Array, Array]:
     """Put the labels file's answers into `labels`, over a label column's. Returns `lines` and `asked`."""
     lines, asked = np.full(len(rows), -1), np.zeros(len(rows), bool)
     if matcher:
-        lines = matcher.match(rows, files, piece)
-        answers = np.array([*(line.label for line in matcher.lines), None], object)[lines]
+        lines = matcher.match(rows, files, piece, label_column)
+        answers = matcher.labels[lines]
         np.copyto(labels, answers, where=pd.notna(answers))
-        asked = np.array([*(line.single for line in matcher.lines), False])[lines]
+        asked = matcher.single[lines]
     if options.kdd_classes:
         codes, values = pd.factorize(labels)
         families = [KDD_CLASS.get(value_key(name), name) for name in values]

@@ -12,7 +12,7 @@ from sentinel.files import atomic_output
 from sentinel.tables.delimited import SEPARATORS, Record, records
 from sentinel.tables.names import find, key, quoted
 from sentinel.tables.read import decode, read_bytes, reading
-from sentinel.tables.selectors import SELECTORS, Line, parse_lines
+from sentinel.tables.selectors import ABOUT, SELECTORS, Line, parse_lines
 from sentinel.tables.values import is_number
 from sentinel.text import printable
 
@@ -57,6 +57,16 @@ class LabelsFile:
         self._save(text + ("" if text.endswith(("\n", "\r")) else ending) + stream.getvalue())
         self._added.append(stream.getvalue())
 
+    def add_questions(self, lines: Sequence[Mapping[str, object]]) -> int:
+        """Append those of these blank lines that another run has not added meanwhile. Returns how many."""
+        self._load()
+        texts = [{name: _cell(value) for name, value in line.items()} for line in lines]
+        known = {line.subject for line in self.lines}
+        parsed = parse_lines(dict(enumerate(texts)))
+        if new := [line for line, one in zip(lines, parsed, strict=True) if one.subject not in known]:
+            self.append(new)
+        return len(new)
+
     def undo(self) -> None:
         """Take back the last `append`."""
         self._load()
@@ -99,6 +109,7 @@ class LabelsFile:
             if row.start > header.start and not _COMMENT.match(row.cells[0])
         ]
         places = {n: at for n in [*SELECTORS, "label"] if (at := _place(header.cells, n)) is not None}
+        read = places | {n: at for n in ABOUT if (at := _place(header.cells, n)) is not None}
         cells = {}
         for row in self._rows:
             if any(row.cells[len(header.cells) :]):
@@ -107,7 +118,7 @@ class LabelsFile:
             if any("\n" in padded[place] for place in places.values()) or self._unclosed(row):
                 raise SentinelError(f"line {row.line} has a line break in a cell. Check its quotes.")
             if row.cells != header.cells:
-                cells[row.line] = {name: padded[place] for name, place in places.items()}
+                cells[row.line] = {name: padded[place] for name, place in read.items()}
         self.lines = parse_lines(cells)
         self._refuse_unread({at: name for at, name in enumerate(header.cells) if at not in places.values()})
 

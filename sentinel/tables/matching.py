@@ -1,10 +1,8 @@
 """Finds the line of a labels file that applies to each row."""
 
 import logging
-import socket
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +10,14 @@ import numpy.typing as npt
 import pandas as pd
 
 from sentinel.errors import SentinelError
+from sentinel.files import real
+from sentinel.tables.content import content
 from sentinel.tables.labels import LabelsFile
-from sentinel.tables.names import find, quoted
+from sentinel.tables.lookup import Shape, View, keys_of
+from sentinel.tables.names import quoted
+from sentinel.tables.numbered import locate
 from sentinel.tables.read import Piece
-from sentinel.tables.selectors import Line, Network
-from sentinel.tables.times import epoch_seconds
+from sentinel.tables.selectors import Line
 
 log = logging.getLogger(__name__)
 Positions = npt.NDArray[np.intp]
@@ -28,124 +29,123 @@ class Matcher:
     def __init__(self, labels: LabelsFile, tables: Sequence[Path]) -> None:
         self.path = labels.path
         self.lines = sorted(labels.lines, key=lambda line: line.rank)
-        self._tables = {path.resolve() for path in tables}
-        self._used: set[int] = set()
-        for line in self.lines:
+        self._tables = set(map(real, tables))
+        self._table_names = Counter(path.name for path in self._tables)
+        self._used = np.zeros(len(self.lines), bool)
+        # Each has one more entry, at -1, for the rows that no line selects.
+        self.labels = np.array([*(line.label for line in self.lines), None], object)
+        self.single = np.array([*(line.single for line in self.lines), False])
+        self._labelled = pd.notna(self.labels)
+        self._numbered: dict[str | None, dict[int, Line]] = defaultdict(dict)
+        shapes = defaultdict(list)
+        for index, line in enumerate(self.lines):
             if line.row and not line.file and len(tables) > 1:
                 raise self._error(line, 'names a row, but not of which table. Add a "file" column')
+            if line.row:
+                self._numbered[line.file][index] = line
+            else:
+                shapes[line.file, line.skipped, line.timed, *keys_of(line)].append(index)
+        self._shapes = [Shape(self.lines, indices) for indices in shapes.values()]
+        self._by_file = {line.file: line for line in self.lines if line.file}
+        self._meant = {name: self._paths(name) for name in self._by_file}
+        self._named: dict[tuple[Path, ...], set[str | None]] = {}
 
-    def match(self, rows: pd.DataFrame, files: Sequence[Path], piece: Piece | None) -> Positions:
+    def match(
+        self, rows: pd.DataFrame, files: Sequence[Path], piece: Piece | None, label_column: str | None = None
+    ) -> Positions:
         """Each row's index in `lines`, or -1. `files` are captures, or the table of the `piece`."""
-        winners = np.full(len(rows), -1, np.intp)
-        view = _View(rows)
-        by_file = {line.file: line for line in self.lines if line.file}
-        elsewhere = {name for name, line in by_file.items() if not self._names(line, files)}
-        for index, line in enumerate(self.lines):
-            if line.file in elsewhere:
-                continue
+        answers, skips = np.full((2, len(rows)), -1, np.intp)
+        named, view = self._names_for(files), View(rows)
+        for shape in (shape for shape in self._shapes if shape.first.file in named):
             try:
-                chosen = self._numbered(line, line.row, files[0], piece) if line.row else view.select(line)
+                shape.apply(view, skips if shape.first.skipped else answers, self._used)
             except KeyError as error:
-                raise self._error(line, f"selects by {error.args[0]}, which {files[0]} lacks") from error
-            if len(chosen):
-                winners[chosen] = index
-                self._used.add(line.number)
-        return winners
+                cause = f"selects by {error.args[0]}, which {files[0]} lacks"
+                raise self._error(shape.first, cause) from error
+        numbered = {index: line for name in named for index, line in self._numbered[name].items()}
+        if piece and numbered:
+            for index, place in self._places(numbered, content(rows, label_column), files[0], piece).items():
+                winners = skips if self.lines[index].skipped else answers
+                winners[place], self._used[index] = max(winners[place], index), True
+        # A question that was left open only says that its row has been asked about.
+        return np.where((skips >= 0) & ~self._labelled[answers], skips, answers)
 
     def refuse_split(self, captures: Sequence[Path]) -> None:
         """Captures are read as one stream, so a line cannot label all that is in one of several."""
+        named = self._names_for(captures)
         for line in self.lines:
-            if len(captures) > 1 and line.file and not line.single and self._names(line, captures):
+            if len(captures) > 1 and line.file and not line.single and line.file in named:
                 raise self._error(
                     line, "names one of several captures, which are one stream. Use start and end"
                 )
 
     def report_unused(self) -> None:
-        if unused := sorted(ln.number for ln in self.lines if ln.label and ln.number not in self._used):
+        if unused := self._numbers(np.flatnonzero(~self._used).tolist()):
             log.warning(
-                "These lines of %s match nothing in the input: %s. Times with no zone are read as UTC.",
+                "These lines of %s match nothing in the input: %s. Times are read on a 24-hour clock, "
+                "and as UTC if they have no zone.",
                 self.path,
-                quoted(unused).replace('"', ""),
+                unused,
             )
 
-    def _numbered(self, line: Line, row: int, file: Path, piece: Piece | None) -> Positions:
-        if piece and row > piece.total:
-            raise self._error(line, f"names row {row}, but {file} has {piece.total} rows")
-        return np.array(
-            [row - piece.first] if piece and 0 <= row - piece.first < len(piece.rows) else [], int
-        )
+    def _places(self, lines: dict[int, Line], rows: pd.DataFrame, file: Path, piece: Piece) -> dict[int, int]:
+        """The position of each `row` line's row, if it is in this piece."""
+        bare, tied = {}, {}
+        for index, line in lines.items():
+            assert line.row
+            here = 0 <= line.row - piece.first < len(rows)
+            if line.tied and (here or len(rows) == piece.total):
+                tied[index] = line
+            elif here:
+                bare[index] = line.row - piece.first
+            elif line.row > piece.total and not line.tied:
+                raise self._error(line, f"names row {line.row}, but {file} has {piece.total} rows")
+        found = locate(tied, rows, piece.first)
+        if unclear := self._numbers(found.unclear):
+            raise SentinelError(
+                f"The rows of {file} have moved since they were labelled, and these lines of {self.path} "
+                f"each fit several: {unclear}. Put the table back in its old order, or remove the lines."
+            )
+        if gone := self._numbers(found.gone):
+            self._used[found.gone] = True  # named here, and not again
+            log.warning(
+                "These lines of %s are left out, as %s has no row like the one that was labelled: %s. To go "
+                'by the number alone, empty their "info_what" and "row_fingerprint".',
+                *(self.path, file, gone),
+            )
+        if found.moved:
+            log.info("The rows of %s have moved since they were labelled. Their labels followed them.", file)
+            if doubtful := self._numbers(bare):
+                raise SentinelError(
+                    f"The rows of {file} have moved, and these lines of {self.path} have only a number to go "
+                    f"by: {doubtful}. Put the table back in its old order, or remove the lines."
+                )
+        return found.places | bare
 
-    def _names(self, line: Line, files: Sequence[Path]) -> bool:
-        """A path as typed here or beside the labels file; failing that, the file's name alone."""
-        written = Path(str(line.file).replace("\\", "/"))
-        meant = {written.resolve(), (self.path.parent / written).resolve()}
-        if (here := any(path.resolve() in meant for path in files)) or meant & self._tables:
-            return here
-        if sum(path.name == written.name for path in self._tables) > 1:
-            raise self._error(line, f'names "{line.file}", which could be several inputs. Give its folder')
-        moved = not any(path.exists() for path in meant)
-        return moved and any(path.name == written.name for path in files)
+    def _numbers(self, indices: Iterable[int]) -> str:
+        """The numbers of those lines that have a label, for a message."""
+        return quoted(sorted(self.lines[i].number for i in indices if self._labelled[i])).replace('"', "")
+
+    def _paths(self, name: str) -> tuple[str, set[Path]]:
+        """A `file` cell's last part, and the paths that it may mean: as typed here, or beside the labels."""
+        written = Path(name.replace("\\", "/"))
+        return written.name, {real(written), real(self.path.parent / written)}
+
+    def _names_for(self, files: Sequence[Path]) -> set[str | None]:
+        """The `file` cells that apply to these files: by path, or failing that by the file's name alone."""
+        if tuple(files) not in self._named:
+            here, named = set(map(real, files)), set[str | None]([None])
+            for cell, (name, meant) in self._meant.items():
+                if meant & here:
+                    named.add(cell)
+                elif not meant & self._tables:
+                    if self._table_names[name] > 1:
+                        cause = f'names "{cell}", which could be several inputs. Give its folder'
+                        raise self._error(self._by_file[cell], cause)
+                    if any(path.name == name for path in files) and not any(map(Path.exists, meant)):
+                        named.add(cell)
+            self._named[tuple(files)] = named
+        return self._named[tuple(files)]
 
     def _error(self, line: Line, cause: str) -> SentinelError:
         return SentinelError(f"Line {line.number} of {self.path} {cause}.")
-
-
-class _View:
-    """The columns that lines select by, each converted once and only if a line needs it."""
-
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self._rows = rows
-        self._addresses: dict[str, tuple[list[bytes], Positions]] = {}
-
-    def select(self, line: Line) -> Positions:
-        if line.community_id:
-            chosen = self._connections.get(line.community_id, np.empty(0, np.intp))
-        else:
-            chosen = np.arange(len(self._rows))
-        for name, network in ("src_ip", line.src_ip), ("dst_ip", line.dst_ip):
-            if network:
-                chosen = self._within(chosen, name, network)
-        if line.dst_port is not None:
-            chosen = chosen[self._ports[chosen] == line.dst_port]
-        if line.timed:
-            chosen = chosen[(self._times[chosen] >= line.start) & (self._times[chosen] <= line.end)]
-        return chosen
-
-    def _column(self, name: str) -> pd.Series:
-        if (column := find(self._rows.columns, name)) is None:
-            raise KeyError(name)
-        return self._rows[column]
-
-    @cached_property
-    def _connections(self) -> dict[object, Positions]:
-        column = self._column("community_id")
-        return column.groupby(column).indices  # type: ignore[return-value]
-
-    @cached_property
-    def _ports(self) -> npt.NDArray[np.float64]:
-        return pd.to_numeric(self._column("dst_port"), errors="coerce").to_numpy(float, na_value=np.nan)
-
-    @cached_property
-    def _times(self) -> npt.NDArray[np.float64]:
-        column = self._column("ts")
-        return epoch_seconds(column, f'the column "{column.name}"')
-
-    def _within(self, chosen: Positions, name: str, network: Network) -> Positions:
-        """In sorted order, the addresses of a range are neighbours."""
-        if name not in self._addresses:
-            codes, distinct = pd.factorize(self._column(name), use_na_sentinel=False)
-            packed = [_sortable(str(address)) for address in distinct]
-            order = sorted(range(len(packed)), key=packed.__getitem__)
-            self._addresses[name] = [packed[index] for index in order], np.argsort(order)[codes]
-        ordered, ranks = self._addresses[name]
-        low = bisect_left(ordered, _sortable(str(network.network_address)))
-        high = bisect_right(ordered, _sortable(str(network.broadcast_address)))
-        return chosen[(ranks[chosen] >= low) & (ranks[chosen] < high)]
-
-
-def _sortable(address: str) -> bytes:
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    try:
-        return bytes([family]) + socket.inet_pton(family, address)
-    except (OSError, ValueError):
-        return b""

@@ -24,6 +24,8 @@ class TableOptions:
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, for a file that leaves it open."""
     encoding: str = "utf-8"
+    day_starts: int | None = None
+    """For times on a 12-hour clock with no AM or PM: the first of the twelve hours that they lie in."""
 
 
 DEFAULTS = TableOptions()

@@ -13,8 +13,9 @@ import pyarrow as pa
 from sentinel.compression import open_input
 from sentinel.errors import SentinelError
 from sentinel.tables import dialects
+from sentinel.tables.clock import on_24_hours
 from sentinel.tables.delimited import read_delimited
-from sentinel.tables.names import key, label_column
+from sentinel.tables.names import find, key, label_column
 from sentinel.tables.options import DEFAULTS, TableOptions
 from sentinel.tables.values import typed
 
@@ -60,8 +61,16 @@ def read_pieces(path: Path, options: TableOptions, streamed: Collection[str]) ->
 
 def parse_table(data: bytes, options: TableOptions = DEFAULTS) -> pd.DataFrame:
     """As `read_table`, from uncompressed bytes. An error gives only its cause."""
-    if data.startswith(b"PAR1"):
-        return _read_parquet(data)
+    rows = _read_parquet(data) if data.startswith(b"PAR1") else _read_text(data, options)
+    if options.day_starts is not None:
+        if not 0 <= options.day_starts <= 23:
+            raise SentinelError("--day-starts takes an hour from 0 to 23.")
+        if time := find(rows.columns, "ts"):
+            rows[time] = on_24_hours(rows[time], options.day_starts)
+    return rows
+
+
+def _read_text(data: bytes, options: TableOptions) -> pd.DataFrame:
     names, columns = _read_cells(decode(data, options.encoding), options)
     if names is None:
         names = _unique([""] * len(columns))

@@ -33,6 +33,15 @@ _ENOUGH = 20
 """With fewer rows, a pattern may be chance."""
 
 
+def is_annotation(name: str) -> bool:
+    """Whether a column of this name holds what people or models say of a row. Row fingerprints omit these."""
+    return _REASONS.get(key(name)) in ("another target", "notes", "not known when scoring")
+
+
+def looks_like_time(text: str) -> bool:
+    return bool(_BY_CONTENT["timestamp"].fullmatch(text))
+
+
 def why_not_a_feature(column: pd.Series, labels: pd.Series) -> str | None:
     """The reason to leave this column out. `labels` is missing where a row has none."""
     name = str(column.name)

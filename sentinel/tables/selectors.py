@@ -10,10 +10,13 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 import pandas as pd
 
 from sentinel.errors import SentinelError
-from sentinel.tables.times import epoch_seconds
+from sentinel.tables.content import FINGERPRINT, described_row
+from sentinel.tables.times import as_written
 from sentinel.tables.values import as_label, fold, is_number
 
 SELECTORS = "row", "file", "community_id", "ts", "src_ip", "dst_ip", "dst_port", "start", "end"
+ABOUT = "row_fingerprint", "info_what", "info_stands_out"
+"""The columns in which `sentinel label` says what a row holds."""
 Network = IPv4Network | IPv6Network
 _OPEN = {"src_ip", "dst_ip", "dst_port", "start", "end", "file"}
 """The selectors that match everything when they are blank."""
@@ -35,6 +38,23 @@ class Line:
     start: float
     end: float
     """Both are included. `ts` gives a span as short as its digits allow."""
+    blank: bool
+    """Its label cell is empty, and does not say "unknown" or the like."""
+    skipped: bool
+    """`sentinel label` asked, and got no answer."""
+    fingerprint: int | None
+    what: str
+    stands_out: str
+    """These three tell what the numbered row held, if the line does."""
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """The same for two questions about one row or connection."""
+        return self.row, self.file, self.fingerprint, self.community_id, self.start
+
+    @property
+    def tied(self) -> bool:
+        return bool(self.what) or self.fingerprint is not None
 
     @property
     def single(self) -> bool:
@@ -47,19 +67,20 @@ class Line:
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """Where lines overlap, the highest wins: the most specific, then the last."""
+        """The highest wins: the most specific line, then the last. A blank cancels no row's own answer."""
         if self.row or (self.community_id and self.timed):
-            return 2, self.number
+            return 2, not self.blank, self.number
         ranges = [network for network in (self.src_ip, self.dst_ip) if network and network.prefixlen]
         selectors = len(ranges) + (self.dst_port is not None) + self.timed + bool(self.file)
         narrowness = sum(network.prefixlen / network.max_prefixlen for network in ranges)
-        return self.single, selectors, narrowness, self.start - self.end, self.number
+        answer = self.single and not self.blank
+        return self.single, answer, selectors, narrowness, self.start - self.end, self.number
 
 
 def parse_lines(cells: Mapping[int, Mapping[str, str]]) -> list[Line]:
     """From the text of each selector, by line number."""
     times = [line.get(name, "") for line in cells.values() for name in ("ts", "start", "end")]
-    seconds = dict(zip(times, epoch_seconds(pd.Series(times, dtype=str), "a time column"), strict=True))
+    seconds = dict(zip(times, as_written(pd.Series(times, dtype=str), "a time column"), strict=True))
     lines = []
     for number, line in cells.items():
         try:
@@ -84,14 +105,18 @@ def _line(number: int, cells: dict[str, str], seconds: dict[str, float]) -> Line
     if "start" in cells:
         start = seconds[cells["start"]]
     if "end" in cells:
-        whole_day = ":" not in cells["end"] and not is_number(cells["end"])
+        whole_day = not re.search(r":|\d ?[ap]\.?m\b", cells["end"], re.I) and not is_number(cells["end"])
         end = seconds[cells["end"]] + (_DAY - 1e-6 if whole_day else 0)
     if start > end:
-        raise ValueError("its start is after its end")
+        raise ValueError("its start is after its end. Write times on a 24-hour clock, or with AM and PM")
+    row, what = _whole(cells, "row", 1, 2**62), cells.get("info_what", "")
+    described = described_row(what) if row else None
+    fingerprint = FINGERPRINT.fullmatch(cells.get("row_fingerprint", "").lower())
+    renumbered = described not in (None, row)  # the user has typed another number, and means that row
     return Line(
         number,
         as_label(cells.get("label")),
-        _whole(cells, "row", 1, 2**62),
+        row,
         cells.get("file"),
         cells.get("community_id"),
         _network(cells, "src_ip"),
@@ -99,6 +124,11 @@ def _line(number: int, cells: dict[str, str], seconds: dict[str, float]) -> Line
         _whole(cells, "dst_port", 0, 65_535),
         start,
         end,
+        blank="label" not in cells,
+        skipped="label" not in cells and bool(what or fingerprint) and bool(row or "community_id" in cells),
+        fingerprint=int(fingerprint[1], 16) if fingerprint and not renumbered else None,
+        what=what if described and not renumbered else "",
+        stands_out=cells.get("info_stands_out", ""),
     )
 
 

@@ -8,6 +8,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from sentinel.errors import SentinelError
+from sentinel.tables.clock import refuse_twelve_hours
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
 _DOTTED = re.compile(r"\d\d?\.\d\d?\.\d{2,4}\b")
@@ -16,7 +17,18 @@ _MILLISECONDS = 1e11
 
 
 def epoch_seconds(values: pd.Series, what: str) -> npt.NDArray[np.float64]:
-    """Seconds since 1970, NaN where blank. A time with no zone is UTC. `what` names the values in errors."""
+    """A table's column as seconds since 1970, NaN where blank. A time with no zone is UTC.
+
+    `what` names the values in errors.
+    """
+    seconds = as_written(values, what)
+    if pd.api.types.is_string_dtype(values.dtype):
+        refuse_twelve_hours(values, seconds, what)
+    return seconds
+
+
+def as_written(values: pd.Series, what: str) -> npt.NDArray[np.float64]:
+    """As `epoch_seconds`, for times whose order and spread say nothing about their clock."""
     if pd.api.types.is_numeric_dtype(values):
         seconds = values.to_numpy(np.float64, na_value=np.nan, copy=True)
         for _ in "milli", "micro", "nano":
@@ -27,7 +39,7 @@ def epoch_seconds(values: pd.Series, what: str) -> npt.NDArray[np.float64]:
     codes, distinct = pd.factorize(values)
     texts = pd.Series([str(value).strip() for value in distinct], dtype=str)
     numbers = pd.to_numeric(texts.str.replace(r"^(\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
-    seconds = epoch_seconds(numbers.astype(float), what)
+    seconds = as_written(numbers.astype(float), what)
     written = (numbers.isna() & (texts != "")).to_numpy()
     dates = pd.to_datetime(texts[written], format="ISO8601", utc=True, errors="coerce")
     seconds[written] = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()

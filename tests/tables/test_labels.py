@@ -1,5 +1,7 @@
+from ipaddress import ip_address
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -34,6 +36,11 @@ def labelled(text, rows=ROWS, tables=("t.csv",)):
     [
         ("row,label\n1,a\n4.0,b\n", "a..b"),
         ("row,label\n1,a\n1,b\n2,\n3,-1\n", "b..."),
+        ("row,label\n1,a\n2,b\n1,\n2,unknown\n", "a..."),
+        ("community_id,label\n1:b=,a\n1:b=,\n", "..a."),
+        (f"community_id,ts,label\n1:b=,{NOON + 120},a\n1:b=,{NOON + 120},\n", "..a."),
+        ("community_id,src_ip,label,info_what\n,10.0.0.0/8,a,\n1:b=,,,asked\n1:a=,,,\n", "..a."),
+        ("start,end,label\n,15 March 2024 11 AM,a\n", "...."),
         ("src_ip,label\n10.0.0.5,a\n10.0.0.0/16,b\n,c\n", "aabc"),
         ("src_ip,label\n2001:DB8:0::/32,a\n", "...a"),
         ("src_ip,label\n0.0.0.0/0,a\n10.0.1.9,\n", "aa.."),
@@ -66,6 +73,47 @@ def test_a_column_that_was_meant_to_narrow_a_line_is_not_passed_over(name):
 def test_a_number_that_cannot_be_a_time_is_named(time):
     with pytest.raises(SentinelError, match='in the column "ts" is not a time'):
         labelled("start,label\n2024-03-15,a\n", ROWS.assign(ts=time))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_looking_rows_up_gives_what_trying_every_line_would(seed):
+    rng = np.random.default_rng(seed)
+    hosts = ["10.0.0.5", "10.0.0.6", "10.0.1.9", "2001:db8::1", "::5"]
+    ranges = ["", "", *hosts, "10.0.0.0/24", "0.0.0.0/0", "::/0"]
+    rows = pd.DataFrame(
+        {
+            "src_ip": hosts,
+            "dst_ip": hosts[::-1],
+            "dst_port": [22, 80, 80, None, 22],
+            "community_id": [*"aabbc"],
+        }
+    ).apply(lambda column: rng.choice(column, 80))
+    rows["ts"] = rng.choice([*range(NOON, NOON + 9), np.nan], 80)
+    choices = {
+        "src_ip": ranges,
+        "dst_ip": ranges,
+        "dst_port": ["", 22, 80],
+        "community_id": ["", "", "", "a", "b"],
+        "start": ["", NOON + 1, NOON + 4],
+        "end": ["", NOON + 4, NOON + 7],
+        "label": ["x", "y", ""],
+    }
+    pd.DataFrame({name: rng.choice(some, 150) for name, some in choices.items()}).to_csv("l.csv", index=False)
+    matcher = Matcher(LabelsFile("l.csv"), [])
+
+    def selects(line, row):
+        return (
+            line.community_id in (None, row.community_id)
+            and line.dst_port in (None, row.dst_port)
+            and (not line.src_ip or ip_address(row.src_ip) in line.src_ip)
+            and (not line.dst_ip or ip_address(row.dst_ip) in line.dst_ip)
+            and (not line.timed or line.start <= row.ts <= line.end)
+        )
+
+    assert matcher.match(rows, [Path("t.csv")], None).tolist() == [
+        max((index for index, line in enumerate(matcher.lines) if selects(line, row)), default=-1)
+        for row in rows.itertuples()
+    ]
 
 
 def test_selectors_find_a_foreign_tables_columns():

@@ -63,9 +63,10 @@ def label(
     if no_input:
         with progress("Choosing"):
             lines = [question.line(None) for question in questions.choose(ask)] if ask else []
-        if lines:
-            sheet.append(lines)
-            _result(f'Added {counted(len(lines), "line")} to {labels}. Fill in their "label" column.')
+        if added := sheet.add_questions(lines):
+            _result(f'Added {counted(added, "line")} to {labels}. Fill in their "label" column.')
+        if added < len(lines):
+            say(f"{labels} already had {counted(len(lines) - added, 'line')} that this run chose.")
         if len(lines) < ask:
             say("Every other row has a label or a line, or is the same as one that has.")
         return
