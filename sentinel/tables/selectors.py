@@ -110,8 +110,10 @@ def _line(number: int, cells: dict[str, str], seconds: dict[str, float]) -> Line
     if start > end:
         raise ValueError("its start is after its end. Write times on a 24-hour clock, or with AM and PM")
     row, what = _whole(cells, "row", 1, 2**62), cells.get("info_what", "")
-    described = described_row(what) if row else None
+    described = described_row(what)
     fingerprint = FINGERPRINT.fullmatch(cells.get("row_fingerprint", "").lower())
+    if not row and (described or fingerprint):  # it would label the whole of its file
+        raise ValueError("it describes one row, but its row is empty. Fill that in, or remove the line")
     renumbered = described not in (None, row)  # the user has typed another number, and means that row
     return Line(
         number,

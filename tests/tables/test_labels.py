@@ -137,6 +137,7 @@ def test_with_several_tables_a_row_belongs_to_its_file():
         ("row,label\n0,a\n", "not a whole number from 1"),
         ("row,label\n#REF!,a\n", "not a whole number from 1"),
         ("row,label\n,a\n", "names no row"),
+        ('row,file,label,info_what\n,t.csv,a,"t.csv row 2, rate 5"\n', "its row is empty"),
         ("row,label\n5,a\n", "names row 5, but t.csv has 4 rows"),
         ("row,label\n1,a,b\n", "more cells than the header"),
         ('row,label,why\n1,a,"open\n2,b,\n', "Check its quotes"),
