@@ -20,6 +20,7 @@ from sentinel.errors import SentinelError
 from sentinel.files import atomic_output
 from sentinel.findings import Block, Decision, Evidence, Incident, Status, Verdict
 from sentinel.hookspecs import API_VERSION, hookimpl
+from sentinel.source import FLOW_COLUMNS, InputFile, Reading, Source
 
 if TYPE_CHECKING:
     from sentinel.analysis.result import Analysis
@@ -58,6 +59,7 @@ _LAZY = {
 
 __all__ = [
     "API_VERSION",
+    "FLOW_COLUMNS",
     "Analysis",
     "Block",
     "Chunk",
@@ -70,12 +72,15 @@ __all__ = [
     "Extractor",
     "Host",
     "Incident",
+    "InputFile",
     "Learner",
     "Model",
     "Notifier",
     "Payload",
     "PayloadRequest",
+    "Reading",
     "SentinelError",
+    "Source",
     "Status",
     "TableOptions",
     "Training",

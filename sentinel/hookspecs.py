@@ -8,12 +8,19 @@ from collections.abc import Callable, Iterable
 import pluggy
 
 from sentinel.contracts import Detector, Enforcer, Extractor, Learner, Notifier
+from sentinel.source import Source
 
 API_VERSION = 1
 """A plugin states the version that it was written for in a module-level `SENTINEL_API`."""
 
 hookspec = pluggy.HookspecMarker("sentinel")
 hookimpl = pluggy.HookimplMarker("sentinel")
+
+
+@hookspec
+def sentinel_sources() -> Iterable[type[Source]]:
+    """Return source classes. The first that recognises a file reads it."""
+    return ()
 
 
 @hookspec

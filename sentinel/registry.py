@@ -11,8 +11,10 @@ import pluggy
 from sentinel import hookspecs
 from sentinel.contracts import Component, Detector, Enforcer, Extractor, Learner, Notifier
 from sentinel.errors import PluginError
+from sentinel.source import Source
 
 KINDS: dict[str, type[Component]] = {
+    "sentinel_sources": Source,
     "sentinel_extractors": Extractor,
     "sentinel_learners": Learner,
     "sentinel_detectors": Detector,

@@ -1,0 +1,1 @@
+"""Sources for flow records: Argus, nfdump, AWS VPC flow logs, NetFlow and IPFIX."""

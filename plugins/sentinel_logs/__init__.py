@@ -1,0 +1,1 @@
+"""Sources for the logs of Zeek and Suricata."""
