@@ -93,7 +93,7 @@ def test_nftables_keeps_the_contract(bundled, lab):
             item.get("set", {})
             for item in json.loads(host.run("nft", "-j", "list", "sets").stdout)["nftables"]
         ]
-        return {e["elem"]["val"] + "/64" * s["name"].endswith("64") for s in sets for e in s.get("elem", ())}
+        return {e["elem"]["val"] + "/64" * ("6_64" in s["name"]) for s in sets for e in s.get("elem", ())}
 
     with host.inside():  # a new thread starts in the namespace of the thread that makes it
         check_enforcer(bundled["nftables"], in_force)
