@@ -30,7 +30,7 @@ class Controller(Enforcer):
         if self.path is None:
             raise SentinelError(
                 "--block has nowhere to send its decisions on OBS nodes. Name a file or a named pipe: "
-                "set path under [controller] in sentinel.toml, or SENTINEL_CONTROLLER__PATH=decisions.jsonl."
+                "set controller.path in your settings, or SENTINEL_CONTROLLER__PATH=decisions.jsonl."
             )
         if not self.path.is_fifo():  # a pipe's reader may start later
             os.close(self._connect())

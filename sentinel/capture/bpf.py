@@ -4,7 +4,6 @@ import ctypes
 import functools
 import os
 import struct
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +14,7 @@ import numpy as np
 from sentinel.capture.frames import RAW_LINK, Frames
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array, kernel
+from sentinel.scratch import scratch_folder
 
 INSTRUCTION = np.dtype([("code", "u2"), ("jt", "u1"), ("jf", "u1"), ("k", "u4")])
 NULL_LINK = 0
@@ -33,7 +33,7 @@ def compile_filter(text: str, link: int) -> Array:
 @functools.cache
 def _compile_for_file(text: str, link: int, order: str) -> Array:
     """Only with a file open does libpcap refuse what files lack, and know other systems' loopback headers."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         path = Path(folder, "empty.pcap")
         path.write_bytes(struct.pack(f"{order}IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, SNAP_LENGTH, link))
         error = ctypes.create_string_buffer(_libpcap().PCAP_ERRBUF_SIZE)

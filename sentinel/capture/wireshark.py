@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from sentinel.capture.frames import RAW_LINK, Frames
 from sentinel.capture.writer import write_pcapng
 from sentinel.errors import SentinelError
 from sentinel.kernels import Array
+from sentinel.scratch import scratch_folder
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class Unwrapper:
 def _cut_to_ip(frames: Frames, rows: Array) -> bool:
     if not len(rows):
         return False
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         path = Path(folder) / "unknown.pcapng"
         write_pcapng(path, [Frames(frames.data, frames.index[rows])])
         try:

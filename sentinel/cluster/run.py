@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import re
-import secrets
 import shutil
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -24,6 +23,7 @@ from sentinel.extraction import connection_extractors
 from sentinel.files import real
 from sentinel.host import Host
 from sentinel.kernels import SEED
+from sentinel.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from sentinel.learning.model import Model
@@ -127,20 +127,20 @@ def _atomic_folder(folder: Path) -> Iterator[Path]:
         folder.is_dir() and all(re.fullmatch(r"part-\d+\.parquet", file.name) for file in folder.iterdir())
     ):
         raise SentinelError(f"With --cluster the rows go to a folder, and {folder} holds something else.")
-    scratch, old = (folder.with_name(f".{secrets.token_hex(4)}.{folder.name}") for _ in range(2))
-    try:
-        scratch.mkdir()
-    except OSError as error:
-        raise SentinelError(f"Cannot write {folder}: {error.strerror}.") from error
-    try:
+    with ExitStack() as stack:
+        try:  # workers may run as other users
+            holder = stack.enter_context(scratch_folder(folder.parent, mode=0o777))
+            (scratch := holder / "new").mkdir()
+        except OSError as error:
+            raise SentinelError(f"Cannot write {folder}: {error.strerror}.") from error
         yield scratch
         for stray in scratch.glob(".*"):  # from a worker that died
-            stray.unlink()
-        if folder.exists():
-            folder.rename(old)
-        scratch.rename(folder)
-    finally:
-        if old.exists() and not folder.exists():  # stopped between the two steps
-            old.rename(folder)
-        for leftover in scratch, old:
-            shutil.rmtree(leftover, ignore_errors=True)
+            shutil.rmtree(stray, ignore_errors=True)
+        old = holder / "old"
+        try:
+            if folder.exists():
+                folder.rename(old)
+            scratch.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():  # stopped between the two steps
+                old.rename(folder)

@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 from sentinel.contracts import Enforcer
 from sentinel.errors import SentinelError
@@ -16,14 +15,6 @@ from sentinel.response.store import Store
 EVERY = 2.0
 """Seconds between two rounds when nothing changes. A round repairs outside changes, and retries."""
 PATIENCE = 5.0
-
-
-@runtime_checkable
-class SharesFirewall(Protocol):
-    """An enforcer that keeps the blocks of runs with different stores apart."""
-
-    def use_store(self, path: Path, ever_barred: set[str]) -> None:
-        """Called before `open`, with the run's node store and the nodes that it is known to have blocked."""
 
 
 class _Keeper(threading.Thread):
@@ -65,7 +56,7 @@ class Enforcement:
                 f"No enabled action can block {kind} nodes. See `sentinel plugins`, or leave out --block."
             )
         for keeper in self._keepers:
-            if store and store.path and isinstance(keeper.enforcer, SharesFirewall):
+            if store and store.path:
                 keeper.enforcer.use_store(real(store.path), store.ever_barred())
 
     @property

@@ -105,7 +105,7 @@ class Store:
             if path:
                 _create(path)
             self._db = sqlite3.connect(
-                path or ":memory:", PATIENCE / 1000, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=PATIENCE / 1000, isolation_level=None, check_same_thread=False
             )
         try:
             if alone:  # then SQLite needs no room on the disk for the index of its log
