@@ -10,10 +10,10 @@ from typing import Literal
 
 from lab.hosts import Host
 from lab.servers import PASSWORD, USER
+from lab.ssh_clients import attempt
 from sentinel.testing import Ping, Tcp, Udp
 
 ETHERNET_HEADER = 14
-ASK_PASSWORD = '#!/bin/sh\nhead -n 1 "$0.answers"\nsed -i 1d "$0.answers"\n'
 
 
 def url(address: str, port: int = 80, path: str = "", scheme: str = "http") -> str:
@@ -29,30 +29,7 @@ def fetch(host: Host, address: str, port: int = 80, *, path: str = "small", limi
 
 def log_in(host: Host, address: str, port: int = 22, *, mistakes: int = 0, command: str = "true") -> bool:
     """Whether a user gets in over SSH after so many wrong passwords. The third ends the attempt."""
-    host.lab.require_assigned([address])
-    ask = host.folder / "ask"
-    ask.write_text(ASK_PASSWORD)
-    ask.chmod(0o700)
-    ask.with_suffix(".answers").write_text("mistyped\n" * mistakes + PASSWORD + "\n")
-    options = (
-        "StrictHostKeyChecking=no",
-        "UserKnownHostsFile=/dev/null",
-        "PubkeyAuthentication=no",
-        "ConnectTimeout=10",
-    )
-    ssh = (
-        "ssh",
-        "-F",
-        "none",
-        *(f"-o{option}" for option in options),
-        "-p",
-        port,
-        f"{USER}@{address}",
-        command,
-    )
-    return not host.run(
-        "env", f"SSH_ASKPASS={ask}", "SSH_ASKPASS_REQUIRE=force", *ssh, check=False
-    ).returncode
+    return attempt(host, "openssh", address, port, ["mistyped"] * mistakes + [PASSWORD], command=command)
 
 
 def guess(

@@ -15,8 +15,9 @@ PRIVATE_ACCOUNTS = """
 set -e
 for name in passwd shadow pam.d; do mount --bind "$0/$name" "/etc/$name"; done
 mount -t tmpfs none /run
-mount -t tmpfs none /var/log
-mkdir /run/sshd
+mount -t tmpfs none /var
+mkdir /run/sshd /var/log /var/empty
+ln -s /run /var/run
 exec "$@"
 """
 
@@ -54,11 +55,31 @@ def web(host: Host, port: int = 80, *, tls: bool = False) -> None:
     _serve(host, folder, port, "nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr")
 
 
-def ssh(host: Host, port: int = 22, *, tries: int = 6, delay: bool = False) -> None:
-    """OpenSSH, for USER with PASSWORD. With `delay`, a wrong password costs about two seconds."""
+def ssh(
+    host: Host,
+    port: int = 22,
+    *,
+    tries: int = 6,
+    delay: bool = False,
+    banner: int = 0,
+    settings: str = "",
+    penalties: bool = False,
+    program: str | Path = "/usr/sbin/sshd",
+) -> None:
+    """OpenSSH, for USER with PASSWORD or with `user_key`.
+
+    With `delay`, a wrong password costs about two seconds. `banner` is the length of one, and `settings`
+    are lines of sshd_config. Since 9.8 OpenSSH turns guessers away by itself, which would hide whether
+    sentinel does, so that is off without `penalties`.
+    """
     folder = _folder(host, "ssh", port)
     host.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key")
+    (folder / "banner").write_text(("Authorised use only.\n" * banner)[:banner])
     (folder / "sshd.conf").write_text(f"""
+        {settings}
+        Banner {folder / "banner" if banner else "none"}
+        AuthorizedKeysFile {user_key(host)}.pub
+        StrictModes no
         Port {port}
         HostKey {folder}/key
         UsePAM yes
@@ -67,11 +88,19 @@ def ssh(host: Host, port: int = 22, *, tries: int = 6, delay: bool = False) -> N
         MaxAuthTries {tries}
         MaxStartups 100
     """)
-    sshd = ["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd.conf"]
-    # Since 9.8 OpenSSH turns guessers away by itself, which would hide whether sentinel does.
-    if "persourcepenalties" in host.run(*_with_accounts(host, folder, delay), *sshd, "-T").stdout:
+    sshd = [program, "-D", "-e", "-f", folder / "sshd.conf"]
+    accounts = _with_accounts(host, folder, delay)
+    if not penalties and "persourcepenalties" in host.run(*accounts, *sshd, "-T").stdout:
         sshd += ["-o", "PerSourcePenalties=no"]
-    _serve(host, folder, port, *_with_accounts(host, folder, delay), *sshd)
+    _serve(host, folder, port, *accounts, *sshd)
+
+
+def user_key(host: Host, name: str = "user-key") -> Path:
+    """A private key that all of the lab's hosts can read. USER's own is the default one."""
+    path = host.lab.folder / name
+    if not path.exists():
+        host.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path)
+    return path
 
 
 def ftp(host: Host, port: int = 21, *, tries: int = 3, delay: int = 0) -> None:
