@@ -10,6 +10,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from sentinel.findings import Block, Decision, Evidence, Incident
@@ -36,6 +37,10 @@ class Column:
     """Context is shown in alerts and never learnt."""
     forgeable: bool = False
     """Forged packets can change its value on a real client's row, so no block may rest on it."""
+    inconclusive: bool = False
+    """An honest client can raise it too, so a verdict that rests on it stops at suspicious."""
+    absent: float | None = None
+    """For a column that was added later: its value in the rows that the extractor wrote before."""
 
 
 @dataclass(frozen=True)
@@ -111,9 +116,12 @@ class Learner(Component, ABC):
 class Detector(Component, ABC):
     """Adds evidence beside the model's."""
 
+    needs: ClassVar[Sequence[str] | None] = None
+    """The extractors' columns that it reads, and `community_id` if it does. None asks for them all."""
+
     @abstractmethod
     def detect(self, rows: pd.DataFrame) -> Iterable[Evidence]:
-        """Judge connection rows, which have every extractor's columns."""
+        """Judge connection rows, which have the columns that it `needs`."""
 
 
 class Action(Component):
@@ -144,6 +152,9 @@ class Enforcer(Action, ABC):
 
     nodes: ClassVar[tuple[Literal["address", "obs"], ...]] = ("address",)
     """The kinds of node that it can block."""
+
+    def use_store(self, path: Path, ever_barred: set[str]) -> None:
+        """Called before `open`, with the run's node store and the nodes that it is known to have blocked."""
 
     @abstractmethod
     def reconcile(self, blocks: Sequence[Block]) -> None:

@@ -47,8 +47,14 @@ def needed_extractors(host: Host, features: Collection[str]) -> list[type[Extrac
     return [
         kind
         for kind in connection_extractors(host)
-        if host.classes(Detector) or any(c.name in features or c.role == "context" for c in kind.columns)
+        if any(
+            c.name in features or c.role == "context" or detectors_need(host, c.name) for c in kind.columns
+        )
     ]
+
+
+def detectors_need(host: Host, column: str) -> bool:
+    return any(kind.needs is None or column in kind.needs for kind in host.classes(Detector).values())
 
 
 class Extraction:

@@ -34,6 +34,8 @@ class Evidence:
     """The end of the connection to blame. By default, the sender."""
     forgeable: bool = True
     """False claims that forged packets cannot cause this. It holds only on verified connections."""
+    failures_since: float | None = None
+    """For a break-in, when the sender's refused logins began."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Incident:
     verified: bool = False
     """The verdict stands on evidence that forged packets cannot produce."""
     blockable: bool = True
-    """False for novelty and for classes without a verdict: they alert and never block."""
+    """The evidence is of a kind and a weight that an honest client would not give."""
     reasons: tuple[str, ...] = ()
     context: dict[str, object] = field(default_factory=dict)
     """The extractors' context columns, from one of the connections."""
@@ -74,6 +76,8 @@ class Incident:
     """What was done about it, or why nothing was."""
     failures_since: float | None = None
     """For a break-in, when the sender's refused logins began. A later session may be the intruder's."""
+    doubt: str = ""
+    """Why it is not `blockable`, or else why it is not `verified`."""
 
 
 @dataclass(frozen=True)

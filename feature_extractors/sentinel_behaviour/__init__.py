@@ -10,8 +10,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sentinel import Extractor, PayloadRequest, hookimpl
+from sentinel import Detector, Extractor, PayloadRequest, hookimpl
 from sentinel_behaviour import columns as declared
+from sentinel_behaviour.break_in import BreakIn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,11 @@ class Behaviour(Extractor):
     name = "behaviour"
     lookback = declared.LONG_SECONDS
     columns = declared.COLUMNS
-    payload = (PayloadRequest(8192, protocols=("tcp",), openings=tuple(declared.OPENINGS)),)
+    payload = (
+        PayloadRequest(16384, openings=tuple(declared.LOGIN_OPENINGS)),
+        PayloadRequest(4096, openings=tuple(declared.HTTP_OPENINGS)),
+        PayloadRequest(1, openings=(declared.TLS_OPENING,)),
+    )
 
     @cached_property
     def _features(self) -> Features:
@@ -39,3 +44,8 @@ class Behaviour(Extractor):
 @hookimpl
 def sentinel_extractors() -> list[type[Extractor]]:
     return [Behaviour]
+
+
+@hookimpl
+def sentinel_detectors() -> list[type[Detector]]:
+    return [BreakIn]

@@ -4,31 +4,46 @@ import numpy as np
 import pandas as pd
 
 from sentinel import Payload
-from sentinel.kernels import SEED, grown, to_frame, to_records
+from sentinel.kernels import grown, to_frame, to_records
 from sentinel_behaviour import columns as c
-from sentinel_behaviour.dialogues import DIALOGUE
-from sentinel_behaviour.logins import follow_logins
+from sentinel_behaviour.dialogues import follow_dialogues
+from sentinel_behaviour.logins import new_logins
 from sentinel_behaviour.probes import follow_probes, new_windows
 from sentinel_behaviour.rows import READ
-from sentinel_behaviour.sessions import SESSION, follow_sessions, new_sessions
-from sentinel_behaviour.tally import new_tally
+from sentinel_behaviour.sessions import SESSION, new_sessions
+from sentinel_behaviour.state import DIALOGUE
 
-FEATURES = np.dtype([(column.name, "f4" if column.unit == "share" else "i4") for column in c.COLUMNS])
+PROBES, OTHERS = (
+    np.dtype(
+        [
+            (column.name, "f8" if column.role == "context" else "f4" if column.unit == "share" else "i4")
+            for column in columns
+        ]
+    )
+    for columns in (c.PROBES, (*c.SESSIONS, *c.LOGINS, *c.BREAK_INS))
+)
 PROBE = pd.CategoricalDtype(list(c.PROBE_KINDS))
 
 
 class Features:
     def __init__(self) -> None:
-        self._windows, self._sessions, self._logins = new_windows(), new_sessions(), new_tally(c.LONG_SECONDS)
-        self._by_slot = [np.zeros(1, kind) for kind in (FEATURES, SESSION, DIALOGUE)]
+        self._windows, self._sessions, self._logins = new_windows(), new_sessions(), new_logins()
+        self._probes, self._before, self._dialogues = (
+            np.zeros(1, kind) for kind in (PROBES, SESSION, DIALOGUE)
+        )
 
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
-        records, out = to_records(rows, READ), np.zeros(len(rows), FEATURES)
-        slots = max(records["slot"].max(initial=0), payload.chunks["slot"].max(initial=0)) + 1
-        probes, sessions, dialogues = self._by_slot = [grown(array, slots) for array in self._by_slot]
-        follow_probes(self._windows, SEED, records, probes, out)
-        follow_sessions(self._sessions, records, sessions, out)
-        follow_logins(self._logins, records, payload.chunks, payload.data, dialogues, out)
-        return to_frame(out).assign(
-            probe=pd.Categorical.from_codes(out["probe"], dtype=PROBE, validate=False)
+        records = to_records(rows, READ)
+        probes, others = np.zeros(len(rows), PROBES), np.zeros(len(rows), OTHERS)
+        for column in c.BREAK_INS:
+            others[column.name] = np.nan
+        slots = records["slot"].max(initial=0) + 1
+        self._probes, self._before = grown(self._probes, slots), grown(self._before, slots)
+        self._dialogues = grown(self._dialogues, payload.chunks["slot"].max(initial=0) + 1)
+        follow_probes(self._windows, records, self._probes, probes)
+        by_slot = self._dialogues, self._before
+        follow_dialogues(
+            self._logins, self._sessions, records, (payload.chunks, payload.data), by_slot, others
         )
+        kinds = pd.Categorical.from_codes(probes["probe"], dtype=PROBE, validate=False)
+        return pd.concat([to_frame(probes).assign(probe=kinds), to_frame(others)], axis=1)

@@ -3,7 +3,7 @@
 from sentinel.kernels import Record, helper
 
 READ = (
-    "event", "connection", "slot", "clock", "start_clock", "elapsed", "trust", "protocol",
+    "event", "connection", "slot", "clock", "start_clock", "ts", "elapsed", "trust", "protocol",
     "sender_key", "receiver_key", "src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port",
     "reversed", "broadcast", "orig_bytes", "resp_bytes", "orig_packets", "resp_packets",
     "opening", "orig_flags", "resp_flags", "turns", "zero_window", "unreachable", "solicited",

@@ -17,20 +17,23 @@ from sentinel.capture.sources import read_captures
 from sentinel.pipeline import featurize
 from sentinel_behaviour import Behaviour
 
-FEATURES = [column.name for column in Behaviour.columns]
+FEATURES = [column.name for column in Behaviour.columns if column.role == "feature"]
 ROWS_PER_VIEW = 60
 
 UNDER_WAY = {
     "scan": "probed_ports >= 15",
     "sweep": "probed_share >= 0.5 and probed_ports < 15 and ("
     "probed_hosts >= 24 and probed_neighbours >= 24"
-    " or probed_hosts >= 100 and probed_share >= 0.9 and (probe != 'udp' or probed_alike >= 0.6))",
+    " or probed_hosts >= 100 and probed_share >= 0.9 and probed_variety < 0.05"
+    " and (probe != 'udp' or probed_alike >= 0.6))",
     "flood": "target_share >= 0.5 and probed_ports < 15 and ("
     "target_probes >= 600 or probe_rate >= 400"
     " or probe == 'ping' and target_sources >= 120"
     " or probe == 'reply' and target_sources >= 25 and target_packets >= 3000)",
-    "guess": "login_failed_share >= 0.6 and (login_failed_sessions >= 5 or login_failures >= 20)",
-    "slow-http": "held_open >= 35",
+    "guess": "login_failed_share >= 0.6 and (login_failed_sessions >= 5 or login_failures >= 20)"
+    " or login_failed_share >= 0.4 and login_failures >= 60"
+    " or login_retried_share >= 0.6 and login_retries >= 30 or login_unclear >= 8",
+    "slow-http": "held_open >= 35 or held_unclear >= 35",
 }
 """An attack's first connections are like anyone's. Only those that meet this get a label."""
 IN_A_CROWD = "target_sources >= 20"

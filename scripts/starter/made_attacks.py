@@ -1,6 +1,6 @@
 """Attacks at many speeds and sizes. Each function returns the attacking addresses of its scene."""
 
-from scripts.starter.scenes import ODD_FLAGS, Scene
+from scripts.starter.scenes import ODD_FLAGS, TLS_RECORD, UNFINISHED_REQUEST, Scene
 
 
 def _probe(s: Scene, *more: str) -> tuple[str, int]:
@@ -136,9 +136,27 @@ def guessing(s: Scene) -> list[str]:
     return [guesser]
 
 
+def guessing_with_an_account(s: Scene) -> list[str]:
+    """A valid login ends each session, or comes between them, as that resets many lockouts."""
+    guesser, server, tries, same_session = s.host(), s.host(), s.count(1, 10), s.chance(0.6)
+    for at in s.times(s.count(70, 400), s.spread(0.15, 20)):
+        s.ftp_login(guesser, server, at, tries, admitted=same_session)
+        if not same_session:
+            s.ftp_login(guesser, server, at + 1, 0, admitted=True)
+    return [guesser]
+
+
+def padded_guessing(s: Scene) -> list[str]:
+    """OpenSSH's own client in a loop, whose passwords are as long as a key."""
+    guesser, server, tries = s.host(), s.host(), s.randint(1, 3)
+    for at in s.times(s.count(10, 300), s.spread(0.03, 10)):
+        s.ssh_login(guesser, server, at, [148] * tries, admitted=False)
+    return [guesser]
+
+
 def slow_requests(s: Scene) -> list[str]:
     attacker = s.host()
-    s.trickle(attacker, s.host(), s.count(40, 1000))
+    s.trickle(attacker, s.host(), s.count(40, 1000), s.choice((UNFINISHED_REQUEST, TLS_RECORD)))
     return [attacker]
 
 
@@ -146,6 +164,6 @@ PLAYS = {
     "scan": (port_scan, port_scan, scan_under_a_flood),
     "sweep": (sweep, sweep, sweep),
     "flood": (direct_flood, forged_flood, ping_crowd, reflected_flood, one_flow_flood),
-    "guess": (guessing,),
-    "slow-http": (slow_requests,),
+    "guess": (guessing, guessing_with_an_account, padded_guessing),
+    "slow-http": (slow_requests, slow_requests),
 }

@@ -1,6 +1,6 @@
 """Everyday traffic that comes close to an attack. Each function returns the clients of its scene."""
 
-from scripts.starter.scenes import Scene
+from scripts.starter.scenes import TLS_RECORD, UNFINISHED_REQUEST, Scene
 
 
 def retrying_client(s: Scene) -> list[str]:
@@ -85,13 +85,24 @@ def peer_to_peer(s: Scene) -> list[str]:
     return [client]
 
 
+def old_swarm(s: Scene) -> list[str]:
+    """Nearly every peer is gone. Many were on the program's usual port, and the rest on one of their own."""
+    client, failing, common = s.host(), s.uniform(0.85, 1), s.uniform(0.2, 0.8)
+    kind, size = s.choice((("S", 0), ("udp", 20), ("udp", 103)))
+    for peer, at in zip(s.scattered(2500), s.times(s.count(300, 2500), s.spread(1, 100)), strict=False):
+        port = 6881 if s.chance(common) else s.high_port()
+        s.attempt(kind, s.failure() if s.chance(failing) else "served", client, peer, port, at, size)
+    return [client]
+
+
 def monitor(s: Scene) -> list[str]:
     client, hosts, port = s.host(), s.neighbours(s.count(10, 600)), s.service()
     dead = set(s.sample(hosts, max(s.randint(1, 10), int(len(hosts) * s.uniform(0, 0.2)))))
     kind, outcome, pause = s.choice(("ping", "S")), s.failure(), s.spread(0.001, 0.3)
+    alive = s.choice(("served", "checked")) if kind == "S" else "served"
     for check, host in enumerate(hosts * 3):
         at = check * pause + check // len(hosts) * 70
-        s.attempt(kind, outcome if host in dead else "served", client, host, port, at, 56 * (kind == "ping"))
+        s.attempt(kind, outcome if host in dead else alive, client, host, port, at, 56 * (kind == "ping"))
     return [client]
 
 
@@ -138,6 +149,26 @@ def forgetful_user(s: Scene) -> list[str]:
     return users
 
 
+def clumsy_office(s: Scene) -> list[str]:
+    """One user who always needs a few tries, or many behind one address of whom some do."""
+    gateway, server = s.host(), s.host()
+    logins, clumsy = s.choice(((s.randint(3, 9), 1.0), (s.count(40, 900), s.uniform(0.05, 0.35))))
+    for at in s.times(logins, s.spread(0.2, 20)):
+        s.ftp_login(gateway, server, at, s.randint(1, 2) * s.chance(clumsy), admitted=True)
+    return [gateway]
+
+
+def refused_keys(s: Scene) -> list[str]:
+    """Jobs whose keys are sometimes refused, and a few of whose keys are as long as a padded password."""
+    client, server = s.host(), s.host()
+    for at in s.times(s.count(10, 400), s.spread(0.05, 10)):
+        s.ssh_login(client, server, at, [140] * s.randint(0, 5), admitted=s.chance(0.5))
+    other = s.host()
+    for at in s.times(s.randint(2, 6), 0.2):
+        s.ssh_login(other, server, at, [148], admitted=False)
+    return [client, other]
+
+
 def shared_address(s: Scene) -> list[str]:
     """Many users or jobs log in from one address, and a few have a stale password."""
     gateway, server, every = s.host(), s.host(), s.count(4, 30)
@@ -151,7 +182,7 @@ def shared_address(s: Scene) -> list[str]:
 def telemetry(s: Scene) -> list[str]:
     """A few connections that report a little now and then, and expect no answer."""
     client = s.host()
-    s.trickle(client, s.host(), s.randint(2, 25))
+    s.trickle(client, s.host(), s.randint(2, 28), s.choice((UNFINISHED_REQUEST, TLS_RECORD, b"")))
     return [client]
 
 
@@ -168,4 +199,5 @@ PLAYS = (
     *(retrying_client, offline_client, outage, busy_server, busy_resolver, asks_the_world, peer_to_peer),
     *(outage, busy_resolver, retrying_client),  # twice as many, as they border on floods in so many ways
     *(monitor, pinged_host, collector, one_way_streams, forgetful_user, shared_address, telemetry, polling),
+    *(old_swarm, clumsy_office, refused_keys, telemetry),
 )

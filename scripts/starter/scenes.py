@@ -8,6 +8,16 @@ from sentinel.testing import Capture
 
 SERVICE_PORTS = 22, 25, 53, 80, 123, 161, 443, 445, 1900, 3389, 5060, 6881, 8080, 9000, 27015
 ODD_FLAGS = "A", "F", "", "FPU", "FA", "PA"
+UNFINISHED_REQUEST, TLS_RECORD = b"GET / HTTP/1.1\r\nCookie: ", b"\x16\x03\x01"
+
+
+def key_exchange(ciphers: bytes, macs: bytes) -> bytes:
+    """One side's unencrypted SSH messages: its offer of algorithms, and NEWKEYS."""
+    lists = b"curve25519-sha256", b"ssh-ed25519", ciphers, ciphers, macs, macs, b"none", b"none", b"", b""
+    offer = b"\x14" + bytes(16) + b"".join(len(names).to_bytes(4) + names for names in lists) + bytes(5)
+    return b"".join(
+        (len(message) + 5).to_bytes(4) + b"\x04" + message + bytes(4) for message in (offer, b"\x15")
+    )
 
 
 class Scene(random.Random):
@@ -56,7 +66,10 @@ class Scene(random.Random):
     def attempt(
         self, kind: str, outcome: str, client: str, server: str, port: int, at: float, size: int = 0
     ) -> None:
-        """A try of `kind` ("udp", "ping" or TCP flags) that is "served", "refused" or met with "silence"."""
+        """A try of `kind` ("udp", "ping" or TCP flags) that is "served", "refused" or met with "silence".
+
+        A SYN may also be "checked": answered, and then reset by the client.
+        """
         if kind == "ping":
             ping = self.capture.ping(client, server, at=at, rtt=self.rtt).send(size)
             if outcome == "served":
@@ -71,6 +84,8 @@ class Scene(random.Random):
             tcp = self.capture.tcp(client, server, port, at=at, rtt=self.rtt)
             if outcome == "served":
                 tcp.handshake().send(self.count(20, 600)).reply(self.count(20, 1400)).close()
+            elif outcome == "checked":
+                tcp.syn().segment("SA", by="server").segment(self.choice(("R", "RA")))
             elif outcome == "refused":
                 tcp.segment(kind, size).reset("server")
             else:
@@ -85,13 +100,19 @@ class Scene(random.Random):
             ftp.send(b"USER a\r\n").reply(b"331 Password\r\n").send(b"PASS b\r\n").wait(0.2).reply(answer)
         ftp.reply(self.count(1, 3000) if admitted else 0).close()
 
-    def trickle(self, client: str, server: str, connections: int) -> None:
+    def ssh_login(self, client: str, server: str, at: float, tries: list[int], admitted: bool) -> None:
+        """OpenSSH's client with ChaCha20, whose `tries` are the lengths of requests refused at once."""
+        ssh = self.capture.tcp(client, server, 22, at=at, rtt=self.rtt).handshake()
+        hello = b"SSH-2.0-OpenSSH_9.2\r\n" + key_exchange(b"chacha20-poly1305@openssh.com", b"hmac-sha1")
+        ssh.reply(hello).send(hello).send(44).reply(44)
+        for size in 68, *tries:
+            ssh.send(size).reply(52)
+        (ssh.send(148).reply(28).reply(600) if admitted else ssh).close()
+
+    def trickle(self, client: str, server: str, connections: int, opening: bytes) -> None:
         pause = self.spread(2, 25)
         for at in self.times(connections, self.spread(2, 500)):
-            tcp = (
-                self.capture.tcp(client, server, 80, at=at, rtt=self.rtt)
-                .handshake()
-                .send(self.count(20, 400))
-            )
+            tcp = self.capture.tcp(client, server, 80, at=at, rtt=self.rtt).handshake()
+            tcp.send(opening + b"x" * self.count(20, 400))
             for _ in range(6):
                 tcp.wait(pause).send(self.count(1, 40))

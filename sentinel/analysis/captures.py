@@ -6,9 +6,8 @@ from pathlib import Path
 from sentinel.analysis.result import Run, Scores, count_scores
 from sentinel.capture.sources import read_captures
 from sentinel.connections.layout import SECOND
-from sentinel.contracts import Detector
 from sentinel.export import end_rows
-from sentinel.extraction import SCORES, connection_extractors, needed_extractors
+from sentinel.extraction import SCORES, connection_extractors, detectors_need, needed_extractors
 from sentinel.pipeline import Judge, featurize
 from sentinel.response.incidents import Incidents, Witness
 
@@ -17,7 +16,7 @@ def judge_captures(run: Run, paths: list[Path], witness: Witness | None) -> Iter
     host, model, counts = run.host, run.model, run.analysis.counts
     kinds = connection_extractors(host) if run.records else needed_extractors(host, model.features)
     judge = Judge(host, model, run.collector, counts, witness)
-    ids = bool(host.classes(Detector))
+    ids = detectors_need(host, "community_id")
     source = read_captures(paths)
     for batch in featurize(source, host, counts, essential=model.features, kinds=kinds, ids=ids, tshark=True):
         rows = judge.judge(batch)

@@ -26,7 +26,7 @@ Scores = tuple[Counter[str], int]
 @dataclass
 class Analysis:
     incidents: list[Incident] = field(default_factory=list)
-    """With their final counts: the malicious first, then by time."""
+    """With their final counts: break-ins first, then the malicious, each by time."""
     predicted: Counter[str] = field(default_factory=Counter)
     """Connections, or a table's rows, in each class."""
     verdicts: dict[str, Verdict | None] = field(default_factory=dict)

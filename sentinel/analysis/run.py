@@ -83,7 +83,9 @@ def analyze(
                     progress(analysis)
         if eve and notifications.missed.get("eve"):
             raise SentinelError(f"Not every alert could be written, so {eve} was left as it was.")
-    analysis.incidents.sort(key=lambda item: (item.verdict is not Verdict.MALICIOUS, item.first_seen))
+    analysis.incidents.sort(
+        key=lambda item: (item.failures_since is None, item.verdict is not Verdict.MALICIOUS, item.first_seen)
+    )
     return analysis
 
 

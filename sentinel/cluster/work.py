@@ -17,7 +17,7 @@ from sentinel.connections.layout import SECOND
 from sentinel.connections.track import JITTER
 from sentinel.contracts import Detector, Extractor
 from sentinel.export import end_rows
-from sentinel.extraction import SCORES, connection_extractors, needed_extractors
+from sentinel.extraction import SCORES, connection_extractors, detectors_need, needed_extractors
 from sentinel.host import Host
 from sentinel.learning.model import Model
 from sentinel.pipeline import featurize
@@ -72,7 +72,7 @@ def _own_rows(
     """The rows of the part's connections. Reading stops when the last of them has ended."""
     still_open = 0
     source = read_captures(part.files, warn=lambda _: None)  # the survey has warned
-    ids = bool(host.classes(Detector))
+    ids = detectors_need(host, "community_id")
     for batch in featurize(source, host, counts, kinds=kinds, ids=ids, tshark=True, seed=seed):
         rows = batch.rows[batch.rows["ts"].between(part.start, part.stop, "left")]
         still_open += int((rows["event"] == "start").sum() - (rows["event"] == "end").sum())

@@ -104,6 +104,7 @@ CHUNK = np.dtype(
     [
         ("connection", "i8"),
         ("position", "i8"),  # in the stream of one direction
+        ("clock", "i8"),  # when it was given, on the steady clock
         ("gap", "i8"),  # bytes missing just before it
         ("slot", "i4"),
         ("row", "i4"),  # how many of the batch's rows come before it

@@ -24,6 +24,15 @@ def position(side: Record, number: int) -> int:
 
 
 @helper
+def follow_unseen(side: Record, ack: int, goes_on: bool) -> None:
+    """Acknowledgements that advance in steps show the bytes of a side whose packets are out of sight."""
+    if goes_on and 0 <= position(side, ack) - side.acked <= NEAR:
+        side.acked = position(side, ack)
+    else:
+        anchor(side, ack - 1)
+
+
+@helper
 def payload_bytes(side: Record) -> int:
     return int(max(0, max(side.top, side.acked) - 1 - side.fin_counted))
 

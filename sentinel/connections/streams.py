@@ -113,6 +113,7 @@ def _give(streams: Streams, stream: Stream, at: int, data: Array) -> None:
         stop - start,
     )
     chunk.port, chunk.protocol, chunk.lead = connection.dst_port, connection.protocol, connection.lead
+    chunk.clock = progress.clock
     chunk.lead_size, chunk.from_originator = connection.lead_size, stream.role == ORIGINATOR
     progress.chunks += 1
     progress.bytes += stop - start

@@ -3,7 +3,7 @@
 from sentinel.capture.packets import ACK, FIN, RST, SYN
 from sentinel.connections import layout as c
 from sentinel.connections.handshake import shake
-from sentinel.connections.sequence import anchor, note_acknowledged, note_sent, payload_bytes
+from sentinel.connections.sequence import anchor, follow_unseen, note_acknowledged, note_sent, payload_bytes
 from sentinel.kernels import Record, helper
 
 SILENT, SYN_SENT, PARTIAL, ESTABLISHED, CLOSED, RESET = range(6)
@@ -34,10 +34,10 @@ def follow(connection: Record, side: Record, peer: Record, from_originator: bool
         anchor(side, packet.seq if flags & SYN else packet.seq - 1)
     if side.state != RESET:
         note_sent(connection, side, packet)
-    side.flags |= flags
     # What a SYN-ACK acknowledged is kept, to know its SYN by.
     if flags & ACK and peer.state == SILENT and (flags & SYN or not side.flags & SYN):
-        anchor(peer, packet.ack - 1)
+        follow_unseen(peer, packet.ack, side.flags & ACK and not flags & (SYN | RST))
+    side.flags |= flags
     if not connection.verified:
         orig, resp = (side, peer) if from_originator else (peer, side)
         shake(connection, orig, resp, from_originator, packet)

@@ -14,6 +14,7 @@ from sentinel.extraction import SCORES, declared_columns
 from sentinel.findings import Evidence, Verdict
 from sentinel.host import Host
 from sentinel.kernels import Array, Table, acquire, find, grown, kernel, new_table, release
+from sentinel.response import doubts
 from sentinel.response.actions import Failures
 from sentinel.response.network import suppressed
 
@@ -33,13 +34,14 @@ NOVEL_SENDERS = 1 << 18
 class Examiner:
     """Evidence is the flagged rows with these columns more, whose names start with an underscore:
 
-    `_label`; `_weight`, in connections; `_first`, for a connection not counted before; `_grave`, if it
-    may make a verdict malicious; `_verified`; `_blockable`; and a detector's `_reason`.
+    `_label`; `_weight`, in connections; `_first`, for a connection not counted before; `_doubt`, why it
+    may neither make a verdict malicious nor block; `_verified`; and a detector's `_reason` and `_since`.
     """
 
     def __init__(self, host: Host, counts: Counter[str], detectors: list[Detector]) -> None:
         self._settings, self._counts = host.settings, counts
         self._forgeable = {column.name for column in declared_columns(host) if column.forgeable}
+        self._inconclusive = {column.name for column in declared_columns(host) if column.inconclusive}
         self._detectors = [(item, Failures(f'The detector "{item.name}"')) for item in detectors]
         self._counted: defaultdict[str, Array] = defaultdict(lambda: np.zeros(0, np.int64))
         self._strangers: Table | None = None
@@ -67,22 +69,29 @@ class Examiner:
             if model.verdicts[label] is Verdict.TRUSTED:
                 continue
             flagged = self._news(rows, predicted.codes.to_numpy() == code, label)
-            doubtful = self._doubtful(flagged, model)
-            confident = flagged["confidence"].to_numpy() >= self._settings.incidents.confidence
-            yield flagged.assign(
-                _grave=confident & ~doubtful & (model.verdicts[label] is Verdict.MALICIOUS),
-                _verified=flagged["verified"] & ~doubtful,
-                _blockable=~doubtful & (model.verdicts[label] is not None),
-            )
+            verified, verdict = flagged["verified"].to_numpy(), model.verdicts[label]
+            movable = self._rests_on(self._forgeable, flagged, verified, model)
+            unclear = self._inconclusive.intersection(model.features, flagged)
+            raised = flagged[list(unclear)].ne(pd.Series({name: model.usual[name] for name in unclear}))
+            causes: dict[int, Any] = {
+                doubts.NO_VERDICT: verdict is None,
+                doubts.MILD: verdict is Verdict.SUSPICIOUS,
+                doubts.MOVABLE: movable,
+                doubts.INCONCLUSIVE: self._rests_on(unclear, flagged, raised.any(axis=1).to_numpy(), model),
+                doubts.UNSURE: flagged["confidence"].to_numpy() < self._settings.incidents.confidence,
+            }
+            doubt = np.select(list(causes.values()), list(map(np.int8, causes)), doubts.NONE)
+            yield flagged.assign(_doubt=doubt, _verified=verified & ~movable)
 
-    def _doubtful(self, flagged: pd.DataFrame, model: Model) -> Array:
-        """Real connections that look guilty only through features that others' packets can move."""
-        doubtful = np.zeros(len(flagged), bool)
-        verified = flagged["verified"].to_numpy()
-        if verified.any() and (forgeable := self._forgeable.intersection(model.features)):
-            calm = flagged[verified].assign(**{name: model.usual[name] for name in forgeable})
-            doubtful[verified] = model.predict(calm)["predicted"].array != calm["predicted"].array
-        return doubtful
+    def _rests_on(self, features: set[str], flagged: pd.DataFrame, among: Array, model: Model) -> Array:
+        """The rows, `among` these, that lose their class or its confidence when the features are as usual."""
+        rests = np.zeros(len(flagged), bool)
+        if among.any() and (names := features.intersection(model.features)):
+            calm = flagged[among].assign(**{name: model.usual[name] for name in names})
+            again, enough = model.predict(calm), self._settings.incidents.confidence
+            shaken = (again["confidence"] < enough) & (calm["confidence"] >= enough)
+            rests[among] = (again["predicted"].array != calm["predicted"].array) | shaken
+        return rests
 
     def _from_novelty(self, rows: pd.DataFrame, model: Model) -> Iterator[pd.DataFrame]:
         trusted = [label for label, verdict in model.verdicts.items() if verdict is Verdict.TRUSTED]
@@ -94,7 +103,7 @@ class Examiner:
                 self._strangers = new_table(NOVEL_SENDERS, [("score", "f4")])
             chosen = np.zeros(len(rows), bool)
             chosen[ordinary] = novel
-            yield self._news(rows, chosen, NOVEL).assign(_grave=False, _verified=False, _blockable=False)
+            yield self._news(rows, chosen, NOVEL).assign(_doubt=doubts.NOVELTY, _verified=False)
 
     def _from_detectors(self, rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
         for detector, failures in self._detectors if len(rows) else ():
@@ -118,7 +127,7 @@ class Examiner:
         first = (counted[slot] != connection) & ~pd.Index(connection).duplicated()
         counted[slot] = connection
         new = first | (rows["new_packets"].to_numpy()[at] > 0)
-        return rows.take(at[new]).assign(_label=label, _first=first[new], _reason="")
+        return rows.take(at[new]).assign(_label=label, _first=first[new], _reason="", _since=np.nan)
 
     def _weigh(self, evidence: pd.DataFrame) -> pd.DataFrame:
         if self._settings.network.suppress:
@@ -149,9 +158,9 @@ def _with_findings(flagged: pd.DataFrame, items: list[Evidence]) -> pd.DataFrame
         **swapped,
         confidence=1.0,
         _reason=[item.reason or item.label for item in items],
-        _grave=each(item.verdict is Verdict.MALICIOUS for item in items),
+        _doubt=[doubts.NONE if item.verdict is Verdict.MALICIOUS else doubts.MILD for item in items],
+        _since=np.array([item.failures_since for item in items], float),
         _verified=flagged["verified"] & ~each(item.forgeable for item in items),
-        _blockable=True,
     )
 
 

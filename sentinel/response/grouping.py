@@ -10,6 +10,7 @@ import pandas as pd
 from sentinel.capture.packets import ICMP, ICMP6, RST
 from sentinel.connections.layout import SECOND
 from sentinel.kernels import Array
+from sentinel.response import doubts
 
 OWN_SHARE = 0.25
 """With less of a target's forgeable traffic than this, a sender is one of a crowd, or a bystander."""
@@ -49,7 +50,8 @@ class Stretch:
         )
         reset = np.where(reverse, column("orig_flags"), column("resp_flags")) & RST != 0
         refused = column("unreachable") | (reset & (column("trust") == 0))
-        weight, grave = column("_weight"), column("_grave")
+        self.doubt, self.since = column("_doubt"), column("_since")
+        weight, grave = column("_weight"), self.doubt == doubts.NONE
         self.packets = np.where(first, sent, column("new_packets"))
         self.sums = np.stack(
             [
@@ -61,7 +63,6 @@ class Stretch:
                     first * self.confidence,
                 ),
                 *(weight, weight * grave, weight * self.verified, weight * (grave & self.verified)),
-                column("_blockable"),
             ],
             axis=1,
         )

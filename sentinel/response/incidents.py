@@ -9,6 +9,7 @@ from contextlib import suppress
 from ipaddress import IPv6Address, IPv6Network
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from sentinel.connections.layout import SECOND
@@ -95,7 +96,8 @@ class Incidents:
             rows = group.rows
             if tally.node:
                 quiet = max(map(self._listener.quiet_until, (tally.node, tally.sender)))
-                rows = rows[stretch.ts[rows] >= quiet]
+                # A login that landed just ahead of the block must still be told of.
+                rows = rows[(stretch.ts[rows] >= quiet) | ~np.isnan(stretch.since[rows])]
             if len(rows):
                 self._keep(key, tally)
                 tally.touched = group.second
@@ -123,8 +125,7 @@ class Incidents:
             self._end(next(iter(self._tallies)), tally.time)
 
     def _assess(self, tally: Tally, stretch: Stretch, rows: Array) -> None:
-        sums = stretch.sums[rows].sum(axis=0)
-        tally.sums += sums
+        tally.sums += stretch.sums[rows].sum(axis=0)
         tally.time = max(tally.time, float(stretch.time[rows[-1]]))
         tally.first_seen = min(tally.first_seen, float(stretch.ts[rows].min()))
         tally.last_seen = max(tally.last_seen, float(stretch.last[rows].max()))
@@ -143,8 +144,10 @@ class Incidents:
             verdict = Verdict.SUSPICIOUS
         if not verdict:
             return
-        tally.verdict, tally.blockable = verdict, bool(sums[t.BLOCKABLE])
-        tally.verified = bool(stretch.verified[rows].any()) and tally.judge(self._rules, True) is verdict
+        tally.verdict = verdict
+        tally.weigh(self._rules, stretch.verified[rows], stretch.doubt[rows])
+        if (since := np.fmin.reduce(stretch.since[rows])) < (tally.failures_since or np.inf):
+            tally.failures_since = float(since)
         if verdict is not before_now:
             self._explain(tally, stretch.evidence.take(rows[-EXPLAINED_ROWS:]))
         self._tell(tally, "ongoing" if verdict is before_now else "escalated" if before_now else "opened")
@@ -173,7 +176,7 @@ class Incidents:
         self._members -= sum(map(len, tally.sets))
         if tally.verdict:
             tally.time = max(tally.time, now)
-            tally.verified = tally.judge(self._rules, True) is tally.verdict
+            tally.verified = tally.proven(self._rules)
             self._tell(tally, "ended")
 
     def _tell(self, tally: Tally, stage: Stage) -> None:
@@ -203,6 +206,8 @@ class Incidents:
             blockable=tally.blockable,
             reasons=(tally.summary(), *tally.details),
             context=tally.context,
+            failures_since=tally.failures_since,
+            doubt=tally.doubt,
         )
         self._listener.respond(incident)
 

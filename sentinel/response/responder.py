@@ -9,6 +9,7 @@ from functools import partial
 
 from sentinel.errors import SentinelError
 from sentinel.findings import Block, Incident, Status, Verdict
+from sentinel.response import doubts
 from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
 from sentinel.response.guards import Attack, Guards
@@ -148,11 +149,11 @@ class Responder(Listener):
     def _doubt(self, incident: Incident) -> str | None:
         """Why no block may rest on this evidence."""
         if not incident.blockable:
-            return "novelty, or a class without a verdict, never blocks"
+            return incident.doubt or doubts.DOUBTS[doubts.NOVELTY]
         if self._kind == "obs":
             return None
         if not (incident.verified or self._unverified):
-            return "the evidence could be forged (--block-unverified blocks on it)"
+            return incident.doubt or doubts.FORGEABLE
         spent = self._spent.get(incident.id)
         if spent and self._countable(incident) - spent < self._settings.incidents.malicious_after:
             return "there is too little new evidence since its last block"

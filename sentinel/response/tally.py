@@ -6,16 +6,15 @@ import numpy as np
 
 from sentinel.findings import Verdict
 from sentinel.kernels import Array
+from sentinel.response import doubts
 from sentinel.settings.analysis import Incidents
 from sentinel.text import counted, span
 
 SUMS = (
     *("connections", "packets", "refused", "unanswered", "confidence"),
-    *("weight", "grave_weight", "verified_weight", "verified_grave_weight", "blockable"),
+    *("weight", "grave_weight", "verified_weight", "verified_grave_weight"),
 )
-CONNECTIONS, PACKETS, REFUSED, UNANSWERED, CONFIDENCE, WEIGHT, GRAVE, VERIFIED, VERIFIED_GRAVE, BLOCKABLE = (
-    range(10)
-)
+CONNECTIONS, PACKETS, REFUSED, UNANSWERED, CONFIDENCE, WEIGHT, GRAVE, VERIFIED, VERIFIED_GRAVE = range(9)
 SETS = SOURCES, TARGETS, PORTS, PROTOCOLS = range(4)
 PROTOCOL_NAMES = {6: "tcp", 17: "udp", 1: "icmp", 58: "ipv6-icmp"}
 CROWD = 4
@@ -42,6 +41,8 @@ class Tally:
     verdict: Verdict | None = None
     verified: bool = False
     blockable: bool = False
+    doubt: str = ""
+    failures_since: float | None = None
     details: tuple[str, ...] = ()
     context: dict[str, object] = field(default_factory=dict)
     unwitnessed: list[Array] = field(default_factory=list)
@@ -54,6 +55,25 @@ class Tally:
         if self.sums[grave] >= rules.malicious_after:
             return Verdict.MALICIOUS
         return Verdict.SUSPICIOUS if self.sums[weight] >= rules.suspicious_after else None
+
+    def proven(self, rules: Incidents) -> bool:
+        """Whether the verdict stands on verified evidence."""
+        return bool(self.sums[VERIFIED] == self.sums[WEIGHT]) or self.judge(rules, True) is self.verdict
+
+    def weigh(self, rules: Incidents, verified: Array, doubt: Array) -> None:
+        """Settle whether the verdict may block, from its newest rows and its totals."""
+        self.verified = bool(verified.any()) and self.proven(rules)
+        least = int(doubt[verified].min() if self.verified else doubt.min())
+        enough = self.sums[VERIFIED_GRAVE if self.verified else GRAVE] >= min(
+            rules.suspicious_after, rules.malicious_after
+        )
+        self.blockable = bool(enough) and least == doubts.NONE
+        if not self.blockable:
+            self.doubt = doubts.DOUBTS[least] or doubts.TOO_LITTLE
+        elif not self.verified:
+            self.doubt = doubts.TOO_LITTLE_VERIFIED if verified.any() else doubts.FORGEABLE
+        else:
+            self.doubt = ""
 
     def only(self, which: int) -> int | None:
         """The set's member, if it has just one."""

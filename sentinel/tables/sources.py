@@ -19,7 +19,7 @@ def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[E
         if kind.source == "table" and (extractor := host.create(Extractor, name)).accepts(list(rows))
     }
     if not takers:
-        return rows, None
+        return _with_later_columns(rows, host), None
     if len(takers) > 1:
         raise SentinelError(f"The extractors {quoted(takers)} each accept this table. Disable all but one.")
     ((name, extractor),) = takers.items()
@@ -33,3 +33,13 @@ def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[E
     spelling = {key(name): name for name in declared}
     rows = rows.rename(columns=lambda column: spelling.get(key(str(column)), column))
     return rows.loc[:, ~rows.columns.duplicated()].assign(**added), type(extractor)
+
+
+def _with_later_columns(rows: pd.DataFrame, host: Host) -> pd.DataFrame:
+    """Rows that an earlier release wrote, with the columns that their extractors have gained since."""
+    present = {key(str(column)) for column in rows}
+    for kind in host.classes(Extractor).values():
+        lacking = [c for c in kind.columns if c.role == "feature" and key(c.name) not in present]
+        if lacking and len(lacking) < len(kind.columns) and all(c.absent is not None for c in lacking):
+            rows = rows.assign(**{column.name: column.absent for column in lacking})
+    return rows

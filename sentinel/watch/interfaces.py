@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from sentinel.capture.live import open_interfaces
-from sentinel.contracts import Detector, Extractor
-from sentinel.extraction import connection_extractors, needed_extractors
+from sentinel.contracts import Extractor
+from sentinel.extraction import connection_extractors, detectors_need, needed_extractors
 from sentinel.host import Host
 from sentinel.learning.model import Model
 from sentinel.pipeline import Judge, featurize
@@ -49,7 +49,7 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
             live.counts,
             essential=models.current.features,
             kinds=kinds,
-            ids=bool(host.classes(Detector)),
+            ids=detectors_need(host, "community_id"),
         ):
             judge.model = models.current
             rows = judge.judge(batch)

@@ -266,3 +266,39 @@ def test_a_detector_can_blame_either_end_and_a_broken_one_stops_nothing(caplog):
     assert (end.node, end.dst_ip, end.verdict, end.verified) == (B, CLIENT, Verdict.MALICIOUS, True)
     assert end.reasons[1] == "is on the list"
     assert any('"broken"' in message for message in caplog.messages)
+
+
+@pytest.mark.parametrize(
+    ("model", "doubt"),
+    [
+        (RuleModel("x", "verified"), ""),
+        (RuleModel("x", "verified", confidence=0.6), "not confident"),
+        (RuleModel("x", "verified", Verdict.SUSPICIOUS), "only suspicious"),
+        (RuleModel("x", "verified", None), "without a verdict"),
+        (RuleModel("x", "count > 2"), "forged packets can move"),
+    ],
+)
+def test_an_incident_that_may_not_block_gives_the_true_reason(model, doubt):
+    last = judged(visits(Capture(), 40), model).at("ended")[0]
+    assert (last.blockable, bool(last.doubt)) == (not doubt, bool(doubt))
+    assert doubt in last.doubt
+
+
+def test_a_first_certain_session_is_verified_and_too_little_to_wait_for():
+    (alert,) = judged(visits(Capture(), 1), RuleModel("x", "verified", confidence=1.0)).at("opened")
+    assert (alert.verified, alert.blockable, alert.doubt) == (
+        True,
+        False,
+        "there is too little evidence so far",
+    )
+
+
+def test_forged_evidence_cannot_make_a_doubtful_real_client_blockable():
+    class Mixed(RuleModel):
+        def predict(self, rows):
+            return super().predict(rows).assign(confidence=np.where(rows["verified"], 0.6, 0.9))
+
+    capture = visits(scan(source=CLIENT, ports=5, gap=1), 30)
+    assert not any(
+        item.verified and item.blockable for item in judged(capture, Mixed("x", "ts > 0")).incidents
+    )

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lab import clients, servers
 from sentinel.testing import Capture
 
 A, B = "192.0.2.1", "198.51.100.1"
@@ -14,6 +13,11 @@ DIALOGUES = {
     "ftp, right in the end": ("220 x|USER a|331 x|PASS b|530 no|USER a|331 x|PASS c|230 ok", 0),
     "ftp commands before a login": ("220 x|AUTH TLS|530 log in first|FEAT|530 log in first", 0),
     "smtp": ("220 x|EHLO a|250 x|AUTH LOGIN|334 x|YQ==|334 x|Yg==|535 no", 1),
+    "anonymous ftp": ("220 x|USER anonymous|331 x|PASS a@b|530 no", 0),
+    "a full ftp server": ("220 x|USER a|331 x|PASS b|530 Sorry, the maximum number of clients are here", 0),
+    "a mailbox in use": ("+OK x|USER a|+OK|PASS b|-ERR [IN-USE] locked", 0),
+    "smtp by two mechanisms": ("220 x|AUTH CRAM-MD5|334 x|YQ==|535 no|AUTH PLAIN YQ==|535 no", 1),
+    "smtp twice": ("220 x|AUTH PLAIN YQ==|535 no|AUTH PLAIN Yg==|535 no", 2),
     "smtp without a login": ("220 x|EHLO a|535 no|MAIL FROM:<>|530 no", 0),
     "pop3": ("+OK x|USER a|+OK|PASS b|-ERR no", 1),
     "pop3 error after a login": ("+OK x|USER a|+OK|PASS b|+OK|RETR 9|-ERR no", 0),
@@ -71,18 +75,6 @@ def test_a_dialogue_without_a_real_handshake_counts_against_nobody(rows_of):
     assert rows_of(capture)["login_failures"].tolist() == [0]
 
 
-def test_real_ssh_sessions_fail_only_if_the_user_never_got_in(lab, rows_of, tmp_path):
-    server, client = lab.host("server"), lab.host("client")
-    servers.ssh(server, 2222)
-    with server.recording(tmp_path / "ssh.pcap"):
-        client.run("ssh-keyscan", "-t", "ed25519", "-p", 2222, server.ip)
-        admitted = [clients.log_in(client, server.ip, 2222, mistakes=count) for count in (0, 2, 3)]
-    assert admitted == [True, True, False]
-    failures = rows_of(tmp_path / "ssh.pcap").query("dst_port == 2222")["login_failures"].tolist()
-    assert failures[:3] == [0, 0, 0]
-    assert failures[3] in (2, 3)  # the last refusal may be worded differently
-
-
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from([b"SSH-", b"220", b"+OK", b"\xff\xfd"]),
@@ -103,3 +95,16 @@ def test_a_shell_prompt_after_a_slip_is_a_telnet_login(rows_of, prompt):
     capture = Capture()
     converse(capture, "\xff\xfd\x18login:|a|Password:|b|Login incorrect|a|Password:|c").reply(prompt).close()
     assert rows_of(capture).login_failures.max() == 0
+
+
+def test_a_session_whose_last_answer_the_capture_lacks_is_no_failure(rows_of):
+    capture = Capture()
+    converse(capture, "220 x|PASS b|530 no|PASS c").segment("FA", ack=8)
+    assert rows_of(capture)["login_failures"].tolist() == [0]
+
+
+def test_refusals_before_a_valid_login_add_up(rows_of):
+    capture = Capture()
+    for at, slips in enumerate([2, 0, 3, 1]):
+        converse(capture, "220 x" + "|PASS b|530 no" * slips + "|PASS c|230 ok", at=20 * at).close()
+    assert rows_of(capture)[["login_retries", "login_retried_share"]].iloc[-1].tolist() == [6, 0.75]

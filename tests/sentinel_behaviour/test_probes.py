@@ -10,6 +10,8 @@ KINDS = {
     "health check": (lambda c: c.tcp(A, B, 80).handshake().reset(), "none", 0),
     "client's side only": (lambda c: c.tcp(A, B, 80).syn().segment("A").segment("PA", 90), "none", 0),
     "mid-stream": (lambda c: c.tcp(A, B, 80).send(10), "none", 0),
+    "a download's ACKs alone": (lambda c: c.tcp(A, B, 80).segment("A").segment("A", ack=1400), "none", 0),
+    "ACKs of random numbers": (lambda c: c.tcp(A, B, 80).segment("A").segment("A", ack=10**9), "flags", 0),
     "multicast": (lambda c: c.udp(A, "224.0.0.251", 5353).send(40), "none", 0),
     "answered datagram": (lambda c: c.udp(A, B, 53).send(40).reply(80), "none", 0),
     "unanswered": (lambda c: c.tcp(A, B, 80).syn(), "syn", 0),
@@ -23,6 +25,8 @@ KINDS = {
     "xmas": (lambda c: c.tcp(A, B, 80).segment("FPU").reset("server"), "flags", 1),
     "ack from a server's port": (lambda c: c.tcp(A, B, 600, sport=80).segment("A"), "flags", 0),
     "a server's late goodbye": (lambda c: c.tcp(A, B, 80).segment("FA", by="server"), "reply", 0),
+    "the same from any port": (lambda c: c.tcp(A, B, 8443).segment("FPA", 24, by="server"), "reply", 0),
+    "the same from a high port": (lambda c: c.tcp(B, A, 40000, sport=50051).segment("FA"), "reply", 0),
     "closed udp port": (lambda c: c.udp(A, B, 9).send().unreachable(), "udp", 1),
     "from a server's port": (lambda c: c.udp(A, B, 9, sport=53).send(), "udp", 0),
     "ping": (lambda c: c.ping("2001:db8::1", "2001:db8::2").send(), "ping", 0),
@@ -110,3 +114,36 @@ def test_forged_packets_leave_a_real_clients_features_as_they_were(rows_of):
 
     under_attack = visit(1000)
     assert len(under_attack) and under_attack.to_numpy().tolist() == visit(0).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("asked", [B, "239.255.255.250", "198.51.100.255"])
+def test_an_answer_from_another_port_is_no_probe_and_one_to_a_port_that_never_asked_is(rows_of, asked):
+    capture = Capture()
+    capture.udp(A, asked, 69, sport=50_000).send(20)
+    capture.udp(B, A, 50_000, sport=41_000, at=0.1).send(19)
+    capture.udp(B, A, 50_001, sport=41_001, at=0.2).send(19)
+    assert rows_of(capture)["probe"].tolist()[1:] == ["none", "udp"]
+
+
+def test_a_flood_is_no_answer_to_a_group(rows_of):
+    capture = Capture()
+    capture.udp(A, "224.0.0.251", 5353, sport=5353).send(40)
+    for number in range(2000):
+        capture.udp(f"198.18.{number >> 8}.{number & 255}", A, 5353, at=0.1 + number / 1000).send(100)
+    assert rows_of(capture)["target_probes"].max() == 1000
+
+
+def test_half_open_checks_are_no_search_even_once_their_services_are_down(rows_of):
+    capture = Capture()
+    for number in range(40):
+        for host, port in (f"198.51.100.{number + 2}", 80), (B, 8000 + number):
+            capture.tcp(A, host, port, at=number / 10).syn().segment("SA", by="server").segment("R")
+            capture.tcp(A, host, port, at=10 + number / 10).refused()
+    assert rows_of(capture)[["probed_ports", "probed_hosts", "probed_neighbours"]].max().tolist() == [0, 0, 0]
+
+
+def test_a_client_that_winds_up_old_connections_sweeps_nothing(rows_of):
+    capture = Capture()
+    for number in range(1, 50):
+        capture.tcp(A, f"198.51.100.{number}", 443, at=number / 10).segment("FA").reset("server")
+    assert rows_of(capture)["probed_hosts"].max() == 0

@@ -7,7 +7,7 @@ import pytest
 
 from lab import clients, servers
 from scripts.starter import made_attacks, made_everyday
-from scripts.starter.scenes import Scene
+from scripts.starter.scenes import TLS_RECORD, UNFINISHED_REQUEST, Scene
 from sentinel import Verdict, starter
 from sentinel.analysis.run import analyze
 from sentinel.capture.frames import Frames
@@ -17,7 +17,7 @@ from sentinel.learning.model import Model
 from sentinel.testing import Capture
 from sentinel_behaviour import Behaviour
 
-FEATURES = [column.name for column in Behaviour.columns]
+FEATURES = [column.name for column in Behaviour.columns if column.role == "feature"]
 CLASSES = {"normal", "scan", "sweep", "flood", "guess", "slow-http"}
 ATTACKS = [
     *("darpa1998-sample", "flood-icmp-synthetic", "flood-syn-spoofed", "flood-synack-reflection"),
@@ -122,3 +122,30 @@ def test_in_the_lab_a_guesser_is_malicious_and_verified_and_a_user_who_mistypes_
     (incident,) = analyze(tmp_path / "logins.pcap").incidents
     assert (incident.label, incident.node) == ("guess", guesser.ip)
     assert (incident.verdict, incident.verified) == (Verdict.MALICIOUS, True)
+
+
+def test_no_real_connection_is_flagged_without_held_requests_or_refused_logins():
+    model = Model.load(starter.MODEL)
+    rows = pd.DataFrame([model.usual] * 40).assign(like_sessions=[int(1.35**n) for n in range(40)])
+    assert set(model.predict(rows.assign(probe="none"))["predicted"]) == {"normal"}
+
+
+@pytest.mark.parametrize(
+    ("play", "label", "verdict"),
+    [
+        (
+            lambda s: s.trickle("192.0.2.1", "192.0.2.2", 90, UNFINISHED_REQUEST),
+            "slow-http",
+            Verdict.MALICIOUS,
+        ),
+        (lambda s: s.trickle("192.0.2.1", "192.0.2.2", 90, TLS_RECORD), "slow-http", Verdict.SUSPICIOUS),
+        (made_attacks.padded_guessing, "guess", Verdict.SUSPICIOUS),
+        (made_attacks.guessing_with_an_account, "guess", Verdict.MALICIOUS),
+    ],
+)
+def test_an_attack_with_an_honest_twin_stops_at_suspicious(play, label, verdict):
+    scene = Scene("test")
+    play(scene)
+    (incident,) = analyze(scene.capture.write("scene.pcap")).incidents
+    assert (incident.label, incident.verdict) == (label, verdict)
+    assert incident.blockable == (verdict is Verdict.MALICIOUS)

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from scripts.starter.scenes import Scene
 from sentinel import Host
-from sentinel.testing import check_enforcer, check_extractor, check_learner, check_notifier
+from sentinel.testing import check_detector, check_enforcer, check_extractor, check_learner, check_notifier
 from sentinel_obs.extractors import COUNTERS, UCI
 
 TELEMETRY = {
@@ -31,7 +32,13 @@ def bundled():
 
 
 def test_no_bundled_component_goes_unchecked(bundled):
-    assert set(bundled) == {*TELEMETRY, *STREAMS, *LEARNERS, *ACTIONS}
+    assert set(bundled) == {*TELEMETRY, *STREAMS, *LEARNERS, *ACTIONS, "break-in"}
+
+
+def test_the_detector_keeps_the_contract(bundled):
+    scene = Scene("test")
+    scene.ftp_login("192.0.2.1", "192.0.2.2", 0, refusals=30, admitted=True)
+    assert {item.label for item in check_detector(bundled["break-in"], scene.capture)} == {"break-in"}
 
 
 def test_every_package_says_that_it_is_typed(bundled):

@@ -5,9 +5,10 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ import pytest
 from lab import clients, servers
 from lab.hosts import wait_until
 from lab.sentinels import Sentinel
+from lab.ssh_clients import attempt
 from sentinel import Host
 from sentinel.starter import MODEL
 from sentinel.watch.records import Records, record_files
@@ -297,3 +299,41 @@ def test_retrained_model_comes_from_another_process_and_the_users_file_is_untouc
     sentinel.wait_for("no worse")
     sentinel.stop()
     assert (host.folder / "office.model").read_bytes() == before
+
+
+def test_a_guesser_who_gets_in_is_blocked_although_logged_in(server, attacker):
+    servers.ssh(server)
+    sentinel = Sentinel(server, "eth0", "--block")
+    for number in range(6):
+        assert not attempt(attacker, "libssh", server.ip, 22, [f"wrong{number}"])
+    with ThreadPoolExecutor() as pool:
+        pool.submit(attempt, attacker, "libssh", server.ip, 22, [servers.PASSWORD], pause=8)
+        wait_until(lambda: "break-in" in sentinel.nodes("list") and sentinel.blocked(), "the block", 30)
+        (alert,) = [
+            event["sentinel"] for event in sentinel.events() if event["sentinel"]["class"] == "break-in"
+        ]
+        assert (sentinel.blocked(), alert["verdict"]) == ({attacker.ip}, "malicious")
+        sentinel.nodes("release", attacker.ip)
+
+
+def test_heartbeats_and_refused_keys_from_one_address_never_even_wait(lab, server, attacker):
+    servers.ssh(server)
+    sentinel = Sentinel(server, "eth0", "--block", settings="policy.period = 2")
+    keys = [servers.user_key(server, f"other-{number}") for number in range(8)]
+    with server.inside():
+        listener = socket.create_server((server.ip, 8443), backlog=100)
+    with listener, ExitStack() as stack, attacker.inside():
+        links = [stack.enter_context(socket.create_connection((server.ip, 8443))) for _ in range(80)]
+        for number, link in enumerate(links):
+            link.send(b"\x16\x03\x01 hello" if number % 2 else b"\x10 connect")
+            stack.enter_context(listener.accept()[0]).send(b"welcome")
+        for _ in range(14):
+            assert not attempt(attacker, "openssh", server.ip, 22, keys, method="publickey")
+            for link in links:
+                link.send(b"beat")
+            time.sleep(1.2)
+    sentinel.stop()
+    assert {event["sentinel"]["action"] for event in sentinel.events()} == {
+        "alert only: an honest client can look the same"
+    }
+    assert {event["sentinel"]["status"] for event in sentinel.events("decision")} == {"Suspicious"}
