@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.papers.data import CLASSES, KDD_FILES, kdd
 from sentinel.kernels import Array
-from sentinel.learning.comparison import draw_labels
-from sentinel.learning.preparation import Preparation
+from sentinel.model.preparation import Preparation
+from sentinel.training.comparison import draw_labels
 from sentinel_learners import DSAdaBoostClassifier, STClassifier
 
 STUMPS = 200

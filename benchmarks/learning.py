@@ -17,8 +17,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from benchmarks.papers import data
 from sentinel.kernels import Array
-from sentinel.learning.choice import Chooser
-from sentinel.learning.preparation import Preparation
+from sentinel.model.preparation import Preparation
+from sentinel.training.choice import Chooser
 from sentinel_learners.auto import Auto
 from sentinel_learners.auto_classifier import AutoClassifier
 

@@ -13,8 +13,8 @@ from sklearn.ensemble import IsolationForest
 
 from benchmarks import learning
 from benchmarks.papers import data
-from sentinel.learning.novelty import Novelty
-from sentinel.learning.preparation import Preparation
+from sentinel.model.novelty import Novelty
+from sentinel.model.preparation import Preparation
 from sentinel.tables import read_table
 from sentinel.tables.published import KDD_CLASS
 from sentinel.tables.values import value_key

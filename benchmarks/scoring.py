@@ -14,8 +14,8 @@ from typing import Any
 from sklearn.ensemble import ExtraTreesClassifier
 
 from sentinel import Learner, Training
-from sentinel.learning.training import train
 from sentinel.tables import TableOptions, read_table
+from sentinel.training.training import train
 
 
 @dataclass

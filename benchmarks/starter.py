@@ -8,7 +8,7 @@ import pandas as pd
 
 from scripts.starter.examples import made_up
 from sentinel import Verdict
-from sentinel.analysis.run import analyze
+from sentinel.runs.analysis.analyze import analyze
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from scripts.feature_reference import table
 from sentinel import Host
-from sentinel.settings import Settings
+from sentinel.host.settings import Settings
 
 PAGE = Path(__file__).parent.parent / "docs/settings.md"
 MARK = "<!-- The rest is written by: python -m scripts.settings_reference -->\n"

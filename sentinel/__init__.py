@@ -6,7 +6,10 @@ The names here, `sentinel.kernels` and `sentinel.testing` are the public API.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sentinel.contracts import (
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import atomic_output
+from sentinel.core.findings import Block, Decision, Evidence, Incident, Status, Verdict
+from sentinel.host.contracts import (
     Column,
     Detector,
     Enforcer,
@@ -16,45 +19,42 @@ from sentinel.contracts import (
     PayloadRequest,
     Training,
 )
-from sentinel.errors import SentinelError
-from sentinel.files import atomic_output
-from sentinel.findings import Block, Decision, Evidence, Incident, Status, Verdict
-from sentinel.hookspecs import API_VERSION, hookimpl
-from sentinel.source import FLOW_COLUMNS, InputFile, Reading, Source
+from sentinel.host.hookspecs import API_VERSION, hookimpl
+from sentinel.host.source import FLOW_COLUMNS, InputFile, Reading, Source
 
 if TYPE_CHECKING:
-    from sentinel.analysis.result import Analysis
-    from sentinel.analysis.run import analyze
-    from sentinel.api import extract
     from sentinel.connections.payload import Chunk, Payload
-    from sentinel.files import refuse_overwrite
-    from sentinel.host import Host
-    from sentinel.learning.comparison import compare
-    from sentinel.learning.evaluation import evaluate
-    from sentinel.learning.model import Model
-    from sentinel.learning.training import train
+    from sentinel.core.files import refuse_overwrite
+    from sentinel.host.host import Host
+    from sentinel.model.model import Model
+    from sentinel.runs.analysis.analyze import analyze
+    from sentinel.runs.analysis.result import Analysis
+    from sentinel.runs.extraction import extract
+    from sentinel.runs.telemetry.closed_loop import ClosedLoop
     from sentinel.tables.options import TableOptions
     from sentinel.tables.read import read_table
     from sentinel.tables.write import row_writer
-    from sentinel.telemetry.rehearsal import ClosedLoop
+    from sentinel.training.comparison import compare
+    from sentinel.training.evaluation import evaluate
+    from sentinel.training.training import train
 
 # Imported on first use, so that `sentinel --help` and plugin loading stay quick.
 _LAZY = {
-    "Analysis": "sentinel.analysis.result",
+    "Analysis": "sentinel.runs.analysis.result",
     "Chunk": "sentinel.connections.payload",
-    "ClosedLoop": "sentinel.telemetry.rehearsal",
-    "Host": "sentinel.host",
-    "Model": "sentinel.learning.model",
+    "ClosedLoop": "sentinel.runs.telemetry.closed_loop",
+    "Host": "sentinel.host.host",
+    "Model": "sentinel.model.model",
     "Payload": "sentinel.connections.payload",
     "TableOptions": "sentinel.tables.options",
-    "analyze": "sentinel.analysis.run",
-    "compare": "sentinel.learning.comparison",
-    "evaluate": "sentinel.learning.evaluation",
-    "extract": "sentinel.api",
+    "analyze": "sentinel.runs.analysis.analyze",
+    "compare": "sentinel.training.comparison",
+    "evaluate": "sentinel.training.evaluation",
+    "extract": "sentinel.runs.extraction",
     "read_table": "sentinel.tables.read",
-    "refuse_overwrite": "sentinel.files",
+    "refuse_overwrite": "sentinel.core.files",
     "row_writer": "sentinel.tables.write",
-    "train": "sentinel.learning.training",
+    "train": "sentinel.training.training",
 }
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sentinel.settings.file import trust
+from sentinel.host.settings.file import trust
 
 
 def write_settings(text):

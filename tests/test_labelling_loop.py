@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from sentinel.starter import demo
+from sentinel.testing import demo
 
 INVENTORY = "192.0.2.50"
 ATTACKERS = {demo.SCANNER: "scan", demo.SWEEPER: "sweep", demo.GUESSER: "guess", demo.STALLER: "slow-http"}

@@ -8,8 +8,9 @@ import pytest
 
 import sentinel
 from scripts import settings_reference
-from sentinel import hookspecs, testing
-from sentinel.registry import KINDS
+from sentinel import testing
+from sentinel.host import hookspecs
+from sentinel.host.registry import KINDS
 
 VALUES = "Column", "PayloadRequest", "Chunk", "Training", "Evidence"
 ROOT = Path(__file__).parent.parent

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sentinel import Host
 from sentinel.capture.sources import read_capture
-from sentinel.pipeline import featurize
+from sentinel.engine.pipeline import featurize
 from sentinel.testing import Capture
 from sentinel.testing.rows import as_if_live
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.papers import data
-from sentinel.learning.comparison import compare
+from sentinel.training.comparison import compare
 
 CLASSIFIERS = ["extra-trees", "gradient-boosting", "naive-bayes", "logistic", "qda", "svm"]
 # 3% of the rows; 9% of glass and 5% of iris.

@@ -14,10 +14,10 @@ import pandas as pd
 from benchmarks.papers import data
 from benchmarks.papers.data import CLASSES
 from sentinel import Host, Learner, Training
-from sentinel.learning.classes import verdicts_for
-from sentinel.learning.comparison import compare
-from sentinel.learning.metrics import measure
-from sentinel.learning.preparation import Preparation
+from sentinel.model.classes import verdicts_for
+from sentinel.model.preparation import Preparation
+from sentinel.training.comparison import compare
+from sentinel.training.metrics import measure
 
 BASES = ["adaboost", "naive-bayes", "decision-tree", "bagging", "svm", "ds-adaboost"]
 SAMPLE = 10_000

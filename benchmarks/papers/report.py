@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.papers import hossain, pachghare
 from benchmarks.papers.data import CLASSES, KDD_FILES
-from sentinel.learning.metrics import HEADLINES
+from sentinel.training.metrics import HEADLINES
 
 METRICS = ["average_precision", "roc_auc", "accuracy", "f1", "precision", "recall"]
 RATES = {"detection_rate": 2, "false_alarm_rate": 3}

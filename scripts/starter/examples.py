@@ -14,7 +14,7 @@ from scripts.starter.scenes import Scene
 from scripts.starter.views import views, write_packets
 from sentinel import Host
 from sentinel.capture.sources import read_captures
-from sentinel.pipeline import featurize
+from sentinel.engine.pipeline import featurize
 from sentinel_behaviour import Behaviour
 
 FEATURES = [column.name for column in Behaviour.columns if column.role == "feature"]

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from scripts.starter.examples import FEATURES, varied
-from sentinel import Host, Learner, Training, starter
-from sentinel.learning.model import Model
-from sentinel.learning.training import train
+from sentinel import Host, Learner, Training
+from sentinel.model import starter
+from sentinel.model.model import Model
+from sentinel.training.training import train
 
 SEEDS_PER_SCENE = 130
 

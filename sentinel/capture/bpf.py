@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from sentinel.capture.frames import RAW_LINK, Frames
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
+from sentinel.core.scratch import scratch_folder
 from sentinel.kernels import Array, kernel
-from sentinel.scratch import scratch_folder
 
 INSTRUCTION = np.dtype([("code", "u2"), ("jt", "u1"), ("jf", "u1"), ("k", "u4")])
 NULL_LINK = 0

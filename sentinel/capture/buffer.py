@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 Warn = Callable[[str], object]
 

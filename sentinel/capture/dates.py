@@ -9,8 +9,8 @@ import numpy as np
 
 from sentinel.capture.buffer import Warn
 from sentinel.capture.frames import Frames, joined
+from sentinel.core.text import counted
 from sentinel.kernels import Array, helper, kernel
-from sentinel.text import counted
 
 LEAP = 60 * 10**9
 """Nanoseconds ahead that make a date suspect: the shortest time after which an idle connection ends."""

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from sentinel.compression import open_input
-from sentinel.errors import SentinelError
-from sentinel.files import STDIN
-from sentinel.folders import list_folder
+from sentinel.core.compression import open_input
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import STDIN
+from sentinel.core.folders import list_folder
 
 log = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from sentinel.capture.frames import Frames, joined
 from sentinel.capture.magic import PCAP, PCAPNG, files_in, is_capture, is_pipe
 from sentinel.capture.pcap import read_pcap
 from sentinel.capture.pcapng import read_pcapng
-from sentinel.compression import open_input
-from sentinel.errors import SentinelError
-from sentinel.files import STDIN, real
+from sentinel.core.compression import open_input
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import STDIN, real
+from sentinel.core.text import counted
 from sentinel.kernels import Array
-from sentinel.text import counted
 
 __all__ = ["capture_files", "is_capture", "read_capture", "read_captures"]
 

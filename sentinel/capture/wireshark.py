@@ -14,9 +14,9 @@ import numpy as np
 from sentinel.capture import packets as p
 from sentinel.capture.frames import RAW_LINK, Frames
 from sentinel.capture.writer import write_pcapng
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
+from sentinel.core.scratch import scratch_folder
 from sentinel.kernels import Array
-from sentinel.scratch import scratch_folder
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

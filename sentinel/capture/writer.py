@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sentinel.capture.frames import Frames
 from sentinel.capture.pcapng import INTERFACE, PACKET, RESOLUTION_OPTION, SECTION
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 NANOSECOND_PCAP, SNAP_LENGTH = 0xA1B23C4D, 262144
 

@@ -17,7 +17,7 @@ import typer
 
 from sentinel.cli import commands
 from sentinel.cli.terminal import LogHandler, say
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,8 +58,8 @@ def build_app(wanted: str | None = None, config: Path | None = None) -> typer.Ty
 
 def _plugin_commands(wanted: str | None, config: Path | None) -> list[Callable[..., None]]:
     """Those of the plugins that the settings leave on. A disabled plugin is not even imported."""
-    from sentinel.registry import load_plugins
-    from sentinel.settings import disabled_plugins, read_settings
+    from sentinel.host.registry import load_plugins
+    from sentinel.host.settings import disabled_plugins, read_settings
 
     try:
         file = read_settings(config)

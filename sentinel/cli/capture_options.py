@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sentinel.accounting import remarks, totals
 from sentinel.cli.terminal import say
+from sentinel.core.accounting import remarks, totals
 
 Filter = Annotated[
     str | None,

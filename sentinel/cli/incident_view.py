@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from sentinel.cli.terminal import console, print_json, table
-from sentinel.findings import Incident, Verdict
-from sentinel.text import counted, printable
+from sentinel.core.findings import Incident, Verdict
+from sentinel.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from sentinel.analysis.result import Analysis
+    from sentinel.runs.analysis.result import Analysis
 
 SHOWN = 50
 EARLIEST_DATE = 1e8

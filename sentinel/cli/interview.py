@@ -7,12 +7,12 @@ import typer
 from rich.text import Text
 
 from sentinel.cli.terminal import console, progress, say, table
-from sentinel.learning.choice_questions import Question, Questions
-from sentinel.learning.classes import class_key
+from sentinel.core.text import counted, printable
+from sentinel.model.classes import class_key
 from sentinel.tables.content import shown
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.values import as_label
-from sentinel.text import counted, printable
+from sentinel.training.choice_questions import Question, Questions
 
 _ROUND = 5
 """Questions between two fits: each fit makes the next questions better, and takes a moment."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 LabelsPath = Annotated[Path | None, typer.Option("--labels", help="A labels file.")]

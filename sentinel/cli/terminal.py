@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sentinel.text import printable
+from sentinel.core.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -7,13 +7,13 @@ import re
 from typing import TYPE_CHECKING
 
 from sentinel.cli.terminal import console, table
-from sentinel.findings import Status
-from sentinel.text import counted, printable
+from sentinel.core.findings import Status
+from sentinel.core.text import counted, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from sentinel.telemetry.rehearsal import Change, Timeline
+    from sentinel.runs.telemetry.closed_loop import Change, Timeline
 
 SHOWN = 100
 MARKS = {

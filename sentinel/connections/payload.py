@@ -8,8 +8,8 @@ import numpy as np
 
 from sentinel.capture.packets import UDP
 from sentinel.connections.layout import CHUNK
-from sentinel.contracts import PayloadRequest
-from sentinel.errors import PluginError
+from sentinel.core.errors import PluginError
+from sentinel.host.contracts import PayloadRequest
 from sentinel.kernels import Array
 
 MAX_PAYLOAD = 1 << 20

@@ -8,10 +8,10 @@ import pandas as pd
 from sentinel.connections import layout
 from sentinel.connections.addresses import address_text
 from sentinel.connections.community import FIELDS, community_ids
+from sentinel.core.rows import CONNECTION
 from sentinel.kernels import Array, to_records
 
-IDENTITY = ("ts", "src_ip", "src_port", "dst_ip", "dst_port", "community_id")
-"""These name a connection, and are never features."""
+IDENTITY = CONNECTION.identity
 
 ROW_COLUMNS = {
     "event": "`start` (about 1 s after the first packet), `update` (every 5 s while packets come) or `end`",

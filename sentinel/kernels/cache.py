@@ -21,7 +21,7 @@ from typing import Any
 import numba
 import platformdirs
 
-from sentinel.files import atomic_output
+from sentinel.core.files import atomic_output
 from sentinel.kernels.fingerprint import fingerprint, source_digest
 
 log = logging.getLogger(__name__)

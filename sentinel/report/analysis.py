@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from sentinel.accounting import remarks
-from sentinel.analysis.result import Analysis
-from sentinel.contracts import Extractor
-from sentinel.findings import Verdict
-from sentinel.host import Host
+from sentinel.core.accounting import remarks
+from sentinel.core.findings import Verdict
+from sentinel.host.contracts import Extractor
+from sentinel.host.host import Host
 from sentinel.report.hosts import host_views
 from sentinel.report.page import write_page
 from sentinel.report.timeline import node_layout, traffic_layout
 from sentinel.report.traffic import Traffic
+from sentinel.runs.analysis.result import Analysis
 
 INCIDENTS, _WARNINGS = 1000, 50
 

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from sentinel.kernels import Array
-from sentinel.learning.evaluation import Scored
-from sentinel.learning.metrics import HEADLINES, average_precision, roc_area
 from sentinel.report.page import write_page
 from sentinel.report.plots import curves
+from sentinel.training.evaluation import Scored
+from sentinel.training.metrics import HEADLINES, average_precision, roc_area
 
 CURVES, MATRIX = 12, 30
 """The most classes with curves, and in the confusion matrix: the commonest."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from sentinel.findings import Incident
-from sentinel.response.tally import PROTOCOL_NAMES
+from sentinel.core.findings import Incident
+from sentinel.detection.tally import PROTOCOL_NAMES
 
 BUSIEST, TOP = 200, 5
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sentinel.findings import Incident, Status
+from sentinel.core.findings import Incident, Status
 from sentinel.report.page import moment
 from sentinel.report.plots import bars
 
 if TYPE_CHECKING:
-    from sentinel.telemetry.rehearsal import Timeline
+    from sentinel.runs.telemetry.closed_loop import Timeline
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _STEPS = (1, 2, 5, 10, 30, *(n * MINUTE for n in (1, 2, 5, 10, 30)), *(n * HOUR for n in (1, 2, 6, 12)))

@@ -1,1 +1,1 @@
-"""From evidence to incidents, and from incidents to decisions."""
+"""From incidents to decisions: the policy, its guards, and running the actions."""

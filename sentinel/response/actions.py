@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from sentinel.contracts import Action
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
+from sentinel.host.contracts import Action
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from sentinel.errors import SentinelError
-from sentinel.findings import Status
+from sentinel.core.errors import SentinelError
+from sentinel.core.findings import Status
 from sentinel.response.guards import Guards
-from sentinel.response.nodes import Node, overlap
-from sentinel.response.store import Store
+from sentinel.store.nodes import Node, overlap
+from sentinel.store.store import Store
 
 
 @dataclass(frozen=True)

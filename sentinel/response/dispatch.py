@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 from typing import Self
 
-from sentinel.contracts import Notifier
-from sentinel.findings import Decision, Incident
+from sentinel.core.findings import Decision, Incident
+from sentinel.host.contracts import Notifier
 from sentinel.response.actions import Failures, open_all
 
 log = logging.getLogger(__name__)

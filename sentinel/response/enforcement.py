@@ -4,13 +4,13 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from sentinel.contracts import Enforcer
-from sentinel.errors import SentinelError
-from sentinel.files import real
-from sentinel.findings import Block
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import real
+from sentinel.core.findings import Block
+from sentinel.host.contracts import Enforcer
 from sentinel.response.actions import Failures, open_all
-from sentinel.response.nodes import Kind
-from sentinel.response.store import Store
+from sentinel.store.nodes import Kind
+from sentinel.store.store import Store
 
 EVERY = 2.0
 """Seconds between two rounds when nothing changes. A round repairs outside changes, and retries."""

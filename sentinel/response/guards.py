@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from ipaddress import ip_network
 from typing import NamedTuple
 
-from sentinel.errors import SentinelError
-from sentinel.response.nodes import Network, kind_of, meets, network_of
-from sentinel.response.store import Store
+from sentinel.core.errors import SentinelError
+from sentinel.host.settings import Settings
 from sentinel.response.surroundings import Surroundings, surroundings
-from sentinel.settings import Settings
+from sentinel.store.nodes import Network, kind_of, meets, network_of
+from sentinel.store.store import Store
 
 SPECIAL = {
     ip_network(network): role

@@ -14,7 +14,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
-from sentinel.response.nodes import Network, network_of
+from sentinel.store.nodes import Network, network_of
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ It reads no clock and touches nothing: a node and a time go in, and a node comes
 import math
 from dataclasses import dataclass, replace
 
-from sentinel.findings import Status, Verdict
-from sentinel.response.nodes import Node, kind_of
-from sentinel.settings import Settings
+from sentinel.core.findings import Status, Verdict
+from sentinel.host.settings import Settings
+from sentinel.store.nodes import Node, kind_of
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sentinel.errors import SentinelError
-from sentinel.findings import Block, Incident, Status, Verdict
-from sentinel.response import doubts
+from sentinel.core.errors import SentinelError
+from sentinel.core.findings import Block, Incident, Status, Verdict
+from sentinel.core.text import span
+from sentinel.detection import doubts
+from sentinel.detection.incidents import Listener
+from sentinel.host.settings import Settings
 from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
 from sentinel.response.guards import Attack, Guards
-from sentinel.response.incidents import Listener
-from sentinel.response.nodes import Kind, Node, kind_of, node_name
 from sentinel.response.policy import Policy
-from sentinel.response.store import Store
-from sentinel.settings import Settings
-from sentinel.text import span
+from sentinel.store.nodes import Kind, Node, kind_of, node_name
+from sentinel.store.store import Store
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.response.logins import ssh_peers
-from sentinel.response.nodes import Network, network_of
+from sentinel.store.nodes import Network, network_of
 
 # Where /etc/resolv.conf names a local stub, the others have the servers behind it.
 RESOLVER_FILES = (

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.kernels import Array
 
 _HOUR, _DAY = 3600, 86_400

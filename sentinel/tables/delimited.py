@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.tables.names import LABELS, key
 from sentinel.tables.published import names_by_shape
 from sentinel.tables.values import is_gap, is_number

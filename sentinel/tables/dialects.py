@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.tables.delimited import split
 
 ARFF = re.compile(r"(\s*%[^\n]*\n)*\s*@relation", re.IGNORECASE)

@@ -7,14 +7,14 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sentinel.errors import SentinelError
-from sentinel.files import atomic_output
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import atomic_output
+from sentinel.core.text import printable
 from sentinel.tables.delimited import SEPARATORS, Record, records
 from sentinel.tables.names import find, key, quoted
 from sentinel.tables.read import decode, read_bytes, reading
 from sentinel.tables.selectors import ABOUT, SELECTORS, Line, parse_lines
 from sentinel.tables.values import is_number
-from sentinel.text import printable
 
 _COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")
 """A spreadsheet's error, such as #REF!, is no comment."""

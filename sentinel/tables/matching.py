@@ -9,8 +9,8 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from sentinel.errors import SentinelError
-from sentinel.files import real
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import real
 from sentinel.tables.content import content
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.lookup import Shape, View, keys_of

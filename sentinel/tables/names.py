@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 _SENDING = "src", "source", "orig", "idorig", "ipv4src", "l4src", "client"
 _RECEIVING = "dst", "dest", "destination", "resp", "idresp", "ipv4dst", "l4dst", "server"

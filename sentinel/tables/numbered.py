@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from sentinel.core.text import printable
 from sentinel.kernels import Array
 from sentinel.tables.content import Descriptions, Hashes, fingerprints, shown
 from sentinel.tables.roles import looks_like_time
 from sentinel.tables.selectors import Line
 from sentinel.tables.values import fold
-from sentinel.text import printable
 
 _NONE = np.empty(0, np.intp)
 

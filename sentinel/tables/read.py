@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from sentinel.compression import open_input
-from sentinel.errors import SentinelError
+from sentinel.core.compression import open_input
+from sentinel.core.errors import SentinelError
 from sentinel.tables import dialects
 from sentinel.tables.clock import on_24_hours
 from sentinel.tables.delimited import read_delimited

@@ -9,7 +9,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 
 import pandas as pd
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.tables.content import FINGERPRINT, described_row
 from sentinel.tables.times import as_written
 from sentinel.tables.values import as_label, fold, is_number

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.tables.clock import refuse_twelve_hours
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")

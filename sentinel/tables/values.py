@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 """What stands for a missing value in any column."""

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from sentinel.compression import COMPRESSIONS, open_output
-from sentinel.errors import SentinelError
-from sentinel.files import atomic_output
+from sentinel.core.compression import COMPRESSIONS, open_output
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import atomic_output
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from sentinel.contracts import Action, Enforcer, Notifier
-from sentinel.findings import Block, Status, Verdict
+from sentinel.core.findings import Block, Status, Verdict
+from sentinel.host.contracts import Action, Enforcer, Notifier
 from sentinel.testing.findings import block, decision, incident
 from sentinel.testing.row_checks import require
 from sentinel.testing.rows import host_with

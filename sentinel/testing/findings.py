@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from sentinel.contracts import Notifier
-from sentinel.findings import Block, Decision, Incident, Status, Verdict
+from sentinel.core.findings import Block, Decision, Incident, Status, Verdict
+from sentinel.host.contracts import Notifier
 
 _SCAN = Incident(
     id="0a1b2c3d",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sentinel.contracts import Learner
-from sentinel.errors import SentinelError
-from sentinel.learning.model import Model
+from sentinel.core.errors import SentinelError
+from sentinel.host.contracts import Learner
+from sentinel.model.model import Model
 from sentinel.testing.row_checks import require
 from sentinel.testing.rows import host_with
 
@@ -18,7 +18,7 @@ _CLASSES, _ROWS, _LABELLED = np.array(["normal", "scan", "flood"]), 150, 30
 
 def check_learner(kind: type[Learner], **settings: Any) -> Model:
     """Train on three classes that are easy to tell apart, and return the model as read from its file."""
-    from sentinel.learning.training import train
+    from sentinel.training.training import train
 
     host, chance = host_with(kind, **settings), np.random.default_rng(0)
     codes = np.arange(_ROWS) % len(_CLASSES)

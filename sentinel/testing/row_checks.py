@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from sentinel.connections.payload import Payload
-from sentinel.contracts import Detector, Extractor
-from sentinel.errors import SentinelError
-from sentinel.findings import Evidence, Verdict
-from sentinel.host import Host
+from sentinel.core.errors import SentinelError
+from sentinel.core.findings import Evidence, Verdict
+from sentinel.host.contracts import Detector, Extractor
+from sentinel.host.host import Host
 from sentinel.testing.captures import Capture
 from sentinel.testing.rows import CLIENT, SERVER, batches, connections, host_with, sample_capture
 

@@ -13,12 +13,12 @@ import pandas as pd
 
 from sentinel.capture.frames import Frames
 from sentinel.capture.sources import read_capture
-from sentinel.contracts import Component
-from sentinel.errors import PluginError
-from sentinel.hookspecs import hookimpl
-from sentinel.host import Host
-from sentinel.pipeline import featurize
-from sentinel.registry import KINDS
+from sentinel.core.errors import PluginError
+from sentinel.engine.pipeline import featurize
+from sentinel.host.contracts import Component
+from sentinel.host.hookspecs import hookimpl
+from sentinel.host.host import Host
+from sentinel.host.registry import KINDS
 from sentinel.testing.captures import Capture
 
 CLIENT, SERVER = "203.0.113.9", "192.0.2.1"

@@ -1,5 +1,5 @@
 from tests.commands import run
-from tests.learning.flows import flows
+from tests.training.flows import flows
 
 
 def test_compare_shows_each_learner_beside_its_labels_only_baseline():

@@ -8,9 +8,8 @@ import sentinel
 from sentinel import SentinelError
 from sentinel.capture.sources import read_capture
 from sentinel.capture.writer import write_pcap
-from sentinel.inspection.dissection import summaries, trees
-from sentinel.starter import demo
-from sentinel.testing import Capture
+from sentinel.runs.inspection.dissection import summaries, trees
+from sentinel.testing import Capture, demo
 from tests.commands import run
 from tests.traffic import A6, B6, A, B, pcap, saved
 

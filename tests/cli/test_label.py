@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from sentinel import Host
-from sentinel.learning import choice_pool
-from sentinel.learning.choice_questions import Questions
-from sentinel.learning.dataset import gather
-from sentinel.learning.training import train
 from sentinel.testing import Capture
+from sentinel.training import choice_pool
+from sentinel.training.choice_questions import Questions
+from sentinel.training.dataset import gather
+from sentinel.training.training import train
 from sentinel_learners.auto import Auto
 
 pty = pytest.importorskip("pty")

@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 
 from sentinel import Status
-from sentinel.response.nodes import Node
-from sentinel.response.store import MAX_NODES, Store, store_path
+from sentinel.store.nodes import Node
+from sentinel.store.store import MAX_NODES, Store, store_path
 
 needs_ip = pytest.mark.skipif(not shutil.which("ip"), reason="blocking an address needs iproute2")
 

@@ -3,7 +3,7 @@ import os
 import sys
 from pathlib import Path
 
-from sentinel.starter.demo import demo_capture
+from sentinel.testing.demo import demo_capture
 from tests.settings import write_settings
 
 ACTIONS = """

@@ -1,6 +1,6 @@
 from sentinel import Status
 from sentinel.cli.timeline_view import show_timeline
-from sentinel.telemetry.rehearsal import Change, Timeline
+from sentinel.runs.telemetry.closed_loop import Change, Timeline
 
 
 def shown(capsys, periods, nodes):

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from tests.commands import run
-from tests.learning.flows import few, flows
+from tests.training.flows import few, flows
 
 
 def test_train_reports_what_it_did_and_evaluate_measures_it_beside_labels_only():

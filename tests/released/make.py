@@ -14,11 +14,11 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from sentinel.starter import MODEL
 
 from lab import clients, servers
 from lab.network import Lab
 from lab.sentinels import Sentinel
-from sentinel.starter import MODEL
 from sentinel.testing import Capture
 
 ATTACKERS = {"203.0.113.7": "scan", "203.0.113.66": "guess"}

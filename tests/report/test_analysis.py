@@ -11,9 +11,8 @@ from selenium.webdriver.support.select import Select
 import sentinel
 from sentinel import Analysis, Host, Status, Verdict
 from sentinel.report.analysis import INCIDENTS, Report
-from sentinel.starter import demo
-from sentinel.telemetry.rehearsal import Change, Timeline
-from sentinel.testing import Capture, incident
+from sentinel.runs.telemetry.closed_loop import Change, Timeline
+from sentinel.testing import Capture, demo, incident
 from tests.commands import run
 from tests.report.browser import find, overflows, show, texts
 

@@ -13,8 +13,8 @@ from lab.hosts import wait_until
 from sentinel import Host, SentinelError
 from sentinel.response import logins, surroundings
 from sentinel.response.guards import Attack, Guards
-from sentinel.response.nodes import node_name
-from sentinel.response.store import Store
+from sentinel.store.nodes import node_name
+from sentinel.store.store import Store
 
 
 def objections(host, *names, attack=None):

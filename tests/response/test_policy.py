@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentinel import Host, Verdict
-from sentinel.response.nodes import Node
 from sentinel.response.policy import Policy
+from sentinel.store.nodes import Node
 
 TRUSTED, SUSPICIOUS, MALICIOUS = Verdict
 ADDRESS = "203.0.113.9"

@@ -9,8 +9,8 @@ from sentinel.response import guards
 from sentinel.response.control import Operator
 from sentinel.response.guards import Guards
 from sentinel.response.responder import Responder
-from sentinel.response.store import Store
 from sentinel.response.surroundings import Surroundings
+from sentinel.store.store import Store
 from sentinel.testing import incident
 
 ATTACKER = "203.0.113.9"

@@ -6,8 +6,9 @@ from scripts.starter import lab_attacks
 from scripts.starter.examples import examples, made_up
 from scripts.starter.model import score, write_starter
 from scripts.starter.stage import Scenario, record
-from sentinel import Host, starter
-from sentinel.learning.model import Model
+from sentinel import Host
+from sentinel.model import starter
+from sentinel.model.model import Model
 
 
 def test_a_recorded_scan_is_labelled_in_every_view_and_its_victim_is_not(lab, tmp_path):

@@ -4,9 +4,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sentinel import Host, pipeline
+from sentinel import Host
 from sentinel.capture.sources import read_captures
 from sentinel.connections import tracker
+from sentinel.engine import pipeline
 from sentinel_behaviour import Behaviour
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from scripts.starter.scenes import TLS_RECORD, Scene
-from sentinel.starter.demo import demo_capture
+from sentinel.testing.demo import demo_capture
 from sentinel_behaviour import Behaviour
 
 A, B = "198.19.0.1", "198.19.0.2"

@@ -18,8 +18,8 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_classifiers_classes, check_estimator
 
 from sentinel import Host, Learner, SentinelError, Training
-from sentinel.learning.model import Model
-from sentinel.learning.training import train
+from sentinel.model.model import Model
+from sentinel.training.training import train
 from sentinel_learners import DSAdaBoostClassifier, EntropyClassifier, MSTClassifier, STClassifier
 from sentinel_learners.classifiers import NAMED
 

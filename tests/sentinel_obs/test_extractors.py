@@ -3,8 +3,8 @@ import pytest
 
 import sentinel
 from sentinel import Host, SentinelError
+from sentinel.features.tables import with_extracted
 from sentinel.tables.read import parse_table
-from sentinel.tables.sources import with_extracted
 
 COUNTERS = "period,node,headers,bursts,bursts_lost,reserved_bytes,sent_bytes,contract_bytes,total_delay\n"
 TABLE_1 = "Iteration\tNode Id\tAverage delay\tAverage packet drop rate\tAverage bandwidth use\tClass\n"

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from sentinel import Host, SentinelError, TableOptions
-from sentinel.learning.dataset import gather
 from sentinel.tables.times import epoch_seconds
+from sentinel.training.dataset import gather
 
 
 def hours(times):

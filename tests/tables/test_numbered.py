@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from sentinel import Host, SentinelError
-from sentinel.learning.dataset import gather
 from sentinel.tables.labels import LabelsFile
+from sentinel.training.dataset import gather
 from tests.commands import run
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -20,7 +20,7 @@ from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.live.blocks import COUNT, SIGHTING, SMALLEST_ENTRY, STATUS, list_block
 from sentinel.capture.live.selection import NOTHING, selection
 from sentinel.capture.live.source import ANY, LAG, TICK, LiveSource
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.kernels import Array
 
 log = logging.getLogger(__name__)

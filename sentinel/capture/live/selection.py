@@ -7,7 +7,7 @@ import numpy as np
 from sentinel.capture.bpf import INSTRUCTION, compile_filter
 from sentinel.capture.frames import RAW_LINK
 from sentinel.capture.live.blocks import ETHERNET_DEVICE, ETHERNET_LINK, LOOPBACK_DEVICE
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 from sentinel.kernels import Array
 
 LOAD, JUMP_IF_EQUAL, JUMP, RETURN = 0x20, 0x15, 0x05, 0x06

@@ -10,7 +10,7 @@ import numpy as np
 
 from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.live.source import LAG, TICK, LiveSource
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
 
 log = logging.getLogger(__name__)
 

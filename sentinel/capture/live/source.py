@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 from sentinel.capture.frames import Frames
-from sentinel.settings import Settings
+from sentinel.host.settings import Settings
 
 ANY = "any"
 TICK = 1_000_000_000

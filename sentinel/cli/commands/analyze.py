@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from sentinel.accounting import totals
 from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.incident_view import show, show_json
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import progress
-from sentinel.files import atomic_output
+from sentinel.core.accounting import totals
+from sentinel.core.files import atomic_output
 from sentinel.tables.options import DEFAULTS, TableOptions
 
 app = typer.Typer()
@@ -39,9 +39,9 @@ def run_analysis(
     options: TableOptions = DEFAULTS,
 ) -> None:
     """Find incidents in captures or tables. Never blocks."""
-    from sentinel.analysis.run import analyze
-    from sentinel.host import Host
-    from sentinel.inputs import protect_inputs
+    from sentinel.host.host import Host
+    from sentinel.runs.analysis.analyze import analyze
+    from sentinel.sources.protection import protect_inputs
     from sentinel.tables.write import row_writer
 
     protect_inputs([eve, records, report], [*inputs, model, labels])

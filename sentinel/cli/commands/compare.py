@@ -12,9 +12,9 @@ import typer
 from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, figure, learner_settings, pairs
 from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
-from sentinel.errors import SentinelError
+from sentinel.core.errors import SentinelError
+from sentinel.core.text import counted
 from sentinel.tables.options import TableOptions
-from sentinel.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ def compare(
     options: TableOptions,
 ) -> None:
     """Compare learners on the same few labels, each beside itself with labels only."""
-    from sentinel.learning import comparison
+    from sentinel.training import comparison
 
     with progress("Comparing") as show:
         results = comparison.compare(
@@ -91,7 +91,7 @@ def _choices(names: tuple[str, ...], settings: dict[str, Any]) -> dict[str, tupl
 
 
 def _report(results: pd.DataFrame, runs: int) -> None:
-    from sentinel.learning.metrics import HEADLINES
+    from sentinel.training.metrics import HEADLINES
 
     shown = [name for name in _SHOWN if results[name].notna().any()]
     rows = [

@@ -7,9 +7,9 @@ import typer
 
 from sentinel.cli.commands.analyze import run_analysis
 from sentinel.cli.terminal import say
-from sentinel.errors import SentinelError
-from sentinel.files import atomic_output, refuse_overwrite
-from sentinel.scratch import scratch_folder
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import atomic_output, refuse_overwrite
+from sentinel.core.scratch import scratch_folder
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def demo(
     report: Annotated[Path | None, typer.Option(help="Also write the result as an HTML page.")] = None,
 ) -> None:
     """Write a small capture with everyday traffic and attacks, and analyze it."""
-    from sentinel.starter.demo import demo_capture
+    from sentinel.testing.demo import demo_capture
 
     if output and output.exists():
         raise SentinelError(f"{output} already exists. Give a new file name for the demo's capture.")

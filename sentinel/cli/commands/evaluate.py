@@ -8,9 +8,9 @@ import typer
 from sentinel.cli.options import AsJson, LabelsPath, figure
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
-from sentinel.files import atomic_output
+from sentinel.core.files import atomic_output
+from sentinel.core.text import counted
 from sentinel.tables.options import TableOptions
-from sentinel.text import counted
 
 app = typer.Typer()
 _WIDEST_MATRIX = 10
@@ -30,10 +30,10 @@ def evaluate(
     options: TableOptions,
 ) -> None:
     """Measure a model on labelled rows, beside the same learner with labels only."""
-    from sentinel.host import Host
-    from sentinel.inputs import protect_inputs
-    from sentinel.learning import evaluation
-    from sentinel.learning.model import Model
+    from sentinel.host.host import Host
+    from sentinel.model.model import Model
+    from sentinel.sources.protection import protect_inputs
+    from sentinel.training import evaluation
 
     protect_inputs([report], [model, *inputs, labels])
     host = Host()
@@ -52,7 +52,7 @@ def evaluate(
 
 
 def _report(result: dict[str, Any]) -> None:
-    from sentinel.learning.metrics import HEADLINES
+    from sentinel.training.metrics import HEADLINES
 
     show = console().print
     columns = {"Model": result} | ({"Labels only": result["labels_only"]} if result["labels_only"] else {})

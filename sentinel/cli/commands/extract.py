@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from sentinel.accounting import totals
 from sentinel.cli.capture_options import Cluster, Filter, say_counts
 from sentinel.cli.terminal import progress
-from sentinel.errors import SentinelError
+from sentinel.core.accounting import totals
+from sentinel.core.errors import SentinelError
 
 app = typer.Typer()
 
@@ -29,8 +29,8 @@ def extract(
     cluster: Cluster = None,
 ) -> None:
     """Write one row of features for each connection."""
-    from sentinel.host import Host
-    from sentinel.inputs import protect_inputs
+    from sentinel.host.host import Host
+    from sentinel.sources.protection import protect_inputs
 
     protect_inputs([output], captures)
     if cluster and (layout == "kdd" or output == Path("-")):
@@ -40,14 +40,14 @@ def extract(
     host, counts = Host({"capture": {"filter": bpf}}), Counter[str]()
     with progress("Extracting") as show:
         if cluster:
-            from sentinel.cluster.run import spread
+            from sentinel.runs.cluster.spread import spread
 
             steps: Iterator[object] = spread(cluster, captures, host, counts, output)
         else:
-            from sentinel.intake import track_captures
+            from sentinel.sources.packets import track_captures
 
             tracked = track_captures(captures, host, counts)
-            from sentinel.export import write_rows
+            from sentinel.features.export import write_rows
 
             steps = write_rows(tracked, host, output, kdd=layout == "kdd")
         for _ in steps:

@@ -11,11 +11,11 @@ from sentinel.cli.capture_options import Filter
 from sentinel.cli.incident_view import headline
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, progress, say, table
-from sentinel.errors import SentinelError
-from sentinel.files import atomic_output, refuse_overwrite
-from sentinel.scratch import scratch_folder
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import atomic_output, refuse_overwrite
+from sentinel.core.scratch import scratch_folder
+from sentinel.core.text import counted, printable
 from sentinel.tables.options import TableOptions
-from sentinel.text import counted, printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -51,9 +51,9 @@ def inspect(
 ) -> None:
     """Show the packets behind an incident as Wireshark dissects them, or save them as a capture."""
     from sentinel.capture.wireshark import has_tshark
-    from sentinel.host import Host
-    from sentinel.inspection.frames import first, frames_of
-    from sentinel.inspection.incident import trace
+    from sentinel.host.host import Host
+    from sentinel.runs.inspection.frames import first, frames_of
+    from sentinel.runs.inspection.incident import trace
 
     if output and (full or output.suffix.lower() not in (".pcap", ".pcapng", ".cap")):
         raise SentinelError("-o writes the packets themselves: name a .pcap or .pcapng file, without --full.")
@@ -88,7 +88,7 @@ def _save(frames: Iterator[Frames], path: Path) -> int:
 
 
 def _show(frames: Iterator[Frames], full: bool) -> int:
-    from sentinel.inspection.dissection import HEADERS, summaries, trees
+    from sentinel.runs.inspection.dissection import HEADERS, summaries, trees
 
     with scratch_folder() as folder:
         count = _save(frames, path := folder / "incident.pcapng")

@@ -10,10 +10,10 @@ import typer
 from sentinel.cli.options import Seed
 from sentinel.cli.table_options import split_commas, with_table_options
 from sentinel.cli.terminal import console, progress, say
-from sentinel.errors import SentinelError
-from sentinel.findings import Verdict
+from sentinel.core.errors import SentinelError
+from sentinel.core.findings import Verdict
+from sentinel.core.text import counted, printable
 from sentinel.tables.options import TableOptions
-from sentinel.text import counted, printable
 
 app = typer.Typer()
 
@@ -42,13 +42,13 @@ def label(
 ) -> None:
     """Pick the rows most worth labelling, and ask about them."""
     from sentinel.cli.interview import interview
-    from sentinel.contracts import Learner
-    from sentinel.host import Host
-    from sentinel.inputs import protect_inputs
-    from sentinel.learning.choice_questions import Questions, model_in_use
-    from sentinel.learning.classes import verdict_of
-    from sentinel.learning.dataset import gather
+    from sentinel.host.contracts import Learner
+    from sentinel.host.host import Host
+    from sentinel.model.classes import verdict_of
+    from sentinel.sources.protection import protect_inputs
     from sentinel.tables.labels import LabelsFile
+    from sentinel.training.choice_questions import Questions, model_in_use
+    from sentinel.training.dataset import gather
 
     protect_inputs([labels], [*inputs, model])
     if not no_input and not (sys.stdin.isatty() and sys.stderr.isatty()):

@@ -16,13 +16,13 @@ import typer
 from sentinel.cli.durations import duration
 from sentinel.cli.options import AsJson
 from sentinel.cli.terminal import print_json, say
-from sentinel.findings import Status
-from sentinel.response.nodes import kind_of, node_name, overlap
-from sentinel.text import printable, span
+from sentinel.core.findings import Status
+from sentinel.core.text import printable, span
+from sentinel.store.nodes import kind_of, node_name, overlap
 
 if TYPE_CHECKING:
+    from sentinel.host.settings import Settings
     from sentinel.response.control import Operator
-    from sentinel.settings import Settings
 
 app = typer.Typer()
 nodes = typer.Typer(help="Show and change node status, also while `watch` runs.", no_args_is_help=True)
@@ -154,9 +154,9 @@ def _saved(operator: Operator) -> str:
 
 @contextmanager
 def _session() -> Iterator[tuple[Operator, Settings]]:
-    from sentinel.host import Host
+    from sentinel.host.host import Host
     from sentinel.response.control import Operator
-    from sentinel.response.store import Store, store_path
+    from sentinel.store.store import Store, store_path
 
     settings = Host().settings
     try:

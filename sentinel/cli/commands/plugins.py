@@ -18,8 +18,8 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
     """List the plugins that are loaded and those that failed."""
     if context.invoked_subcommand:
         return
-    from sentinel.host import Host
-    from sentinel.registry import KINDS
+    from sentinel.host.host import Host
+    from sentinel.host.registry import KINDS
 
     rows = [
         {
@@ -53,7 +53,7 @@ def new(
     ] = "extractor",
 ) -> None:
     """Write an installable plugin package, with tests that pass."""
-    from sentinel.scaffold import create_plugin, install_command
+    from sentinel.cli.scaffold import create_plugin, install_command
 
     create_plugin(name, kind)
     say(f"Wrote the {kind} and its tests to {name}. Install it, and see it loaded:")

@@ -10,12 +10,12 @@ import typer
 from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, learner_settings, pairs
 from sentinel.cli.table_options import with_table_options
 from sentinel.cli.terminal import console, print_json, progress, table
-from sentinel.files import atomic_output
+from sentinel.core.files import atomic_output
+from sentinel.core.text import counted, printable
 from sentinel.tables.options import TableOptions
-from sentinel.text import counted, printable
 
 if TYPE_CHECKING:
-    from sentinel.learning.manifest import Manifest
+    from sentinel.model.manifest import Manifest
 
 app = typer.Typer()
 _STOPS = {
@@ -54,9 +54,9 @@ def train(
     options: TableOptions,
 ) -> None:
     """Train a model on labelled and unlabelled rows."""
-    from sentinel.inputs import protect_inputs
-    from sentinel.learning import training
-    from sentinel.learning.dataset import LIMIT
+    from sentinel.sources.protection import protect_inputs
+    from sentinel.training import training
+    from sentinel.training.dataset import LIMIT
 
     protect_inputs([output], [*inputs, labels])
     # Claimed first: an output that cannot be written should not cost a training run.

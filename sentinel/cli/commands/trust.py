@@ -15,7 +15,7 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
     """Let this folder's sentinel.toml apply without being named, until it changes. Read it first."""
-    from sentinel.settings import file
+    from sentinel.host.settings import file
 
     path = Path.cwd() / file.NAME
     if revoke:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from sentinel.cli.durations import duration
-from sentinel.errors import SentinelError
-from sentinel.files import refuse_overwrite
+from sentinel.core.errors import SentinelError
+from sentinel.core.files import refuse_overwrite
 
 app = typer.Typer()
 TABLES = ".csv", ".tsv", ".json", ".jsonl"
@@ -63,18 +63,18 @@ def watch(
             "--labels is read only by --retrain. Add it, or use `sentinel train` and --model."
         )
     refuse_overwrite([eve], [model, labels, *map(Path, sources)])
-    from sentinel.host import Host
-    from sentinel.starter import MODEL
-    from sentinel.watch.session import Options
+    from sentinel.host.host import Host
+    from sentinel.model.starter import MODEL
+    from sentinel.runs.watch.session import Options
 
     host = Host({"eve": {"path": eve}, "capture": {"filter": bpf}, "watch": {"metrics_port": metrics}})
     options = Options(model or MODEL, block, block_unverified, records, labels, retrain)
     if telemetry := _telemetry(sources):
-        from sentinel.telemetry.watching import watch_telemetry
+        from sentinel.runs.watch.telemetry import watch_telemetry
 
         watch_telemetry(telemetry, host, options)
     else:
-        from sentinel.watch.interfaces import watch_interfaces
+        from sentinel.runs.watch.interfaces import watch_interfaces
 
         watch_interfaces(sources, host, options)
 

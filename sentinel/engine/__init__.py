@@ -1,0 +1,1 @@
+"""The one chain, from a source's rows to incidents."""

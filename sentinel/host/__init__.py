@@ -1,0 +1,1 @@
+"""The plugin host: contracts, hooks, the registry and settings."""

@@ -1,0 +1,1 @@
+"""Models: their files, scoring and explaining."""

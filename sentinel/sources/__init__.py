@@ -1,0 +1,1 @@
+"""Tells what an input is, and turns it into batches of rows."""

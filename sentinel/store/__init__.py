@@ -1,0 +1,1 @@
+"""Nodes, the allow list and the audit trail, on disk."""
