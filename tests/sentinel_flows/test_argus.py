@@ -109,6 +109,11 @@ def test_a_state_word_gives_a_state_and_no_flags(state, arrow, counts, expected)
     has(parsed(state=state, arrow=arrow, counts=counts), state=expected, orig_flags=None, resp_flags=None)
 
 
+def test_one_tiny_packet_does_not_hide_the_ethernet_that_argus_saw():
+    log = CTU.replace("Label", "Flgs") + (line(counts="1,42,42") + line()).replace("flow=Botnet", " e    F")
+    assert pick(read(UTC, saved(log))[0], "orig_ip_bytes") == [(28,), (60,)]
+
+
 def test_a_silent_end_that_ra_guessed_to_be_the_source_is_not_blamed():
     row = parsed(arrow="  <?", state="_FA", counts="1,60,0")
     has(row, src_ip=B, src_port=80, dst_ip=A, orig_packets=1, resp_packets=0, orig_flags=FIN | ACK)

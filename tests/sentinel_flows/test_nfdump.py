@@ -101,6 +101,11 @@ def test_a_record_with_both_directions_is_not_paired_again():
     has(row, one_way=False, resp_packets=1, resp_ip_bytes=40, orig_flags=None)
 
 
+def test_a_footer_that_a_spreadsheet_padded_is_no_record():
+    padded = "".join(line + "," * (14 - line.count(",")) + "\n" for line in FOOTER.split())
+    assert read(UTC, saved(OLD + old() + padded)) == read(UTC, saved(OLD + old()))
+
+
 def test_an_export_without_flows_is_empty():
     assert read(UTC, saved(OLD + "No matching flows\n" + FOOTER)) == ([], {})
 

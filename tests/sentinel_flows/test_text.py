@@ -19,6 +19,7 @@ LOG = HEADER + "".join(LINES)
 OTHERS = [
     LOG,
     "ts,td,sa,da,sp,dp,pr,flg\n" + f"2023-11-14 22:13:20,0.5,{A},{B},1,2,TCP,....S.\n" * 5,
+    f"2 012345678901 eni-0a1b2c3d {A} {B} 40000 22 6 20 4249 {START} {START + 9} ACCEPT OK\n" * 5,
 ]
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -70,6 +71,11 @@ def test_damaged_lines_are_counted_and_cost_no_others():
 def test_numbers_in_another_spelling_are_refused_by_name():
     with pytest.raises(SentinelError, match="'0,25' in the column \"Dur\""):
         read(Argus(), saved(LOG.replace(",", ";").replace("0.25", "0,25")))
+
+
+def test_thousands_separators_are_refused_though_few_numbers_are_that_large():
+    with pytest.raises(SentinelError, match="TotPkts"):
+        read(Argus(), saved(LOG + LINES[0].replace(",1,", ',"1,234",') * 2))
 
 
 def test_joined_logs_with_other_columns_are_refused():

@@ -110,12 +110,12 @@ class Sensor:
         received = first_known(received, size - sent)
 
         # Argus counts whole frames. Packets too small for Ethernet show a link without a header, as a VPN's.
-        from_netflow = matches(rows.text("Flgs"), "^N")
+        from_netflow, ethernet = (matches(rows.text("Flgs"), flag) for flag in ("^N", "^.?e"))
         least = ETHERNET + IP_HEADER + np.where(protocol == TCP, TCP_HEADER, UDP_HEADER)
         small = (size < packets * least) | (sent < out * least) | (received < back * least)
-        if (small & (size > 0) & np.isin(protocol, (TCP, UDP)) & rows.kept & ~from_netflow).any():
+        if (small & (size > 0) & np.isin(protocol, (TCP, UDP)) & rows.kept & ~from_netflow & ~ethernet).any():
             self._link_header = 0
-        link = np.where(from_netflow, 0, self._link_header)
+        link = np.select([from_netflow, ethernet], [0, ETHERNET], self._link_header)
         framed = first_known(out, np.clip(packets // 2, packets - received // least, sent // least))
 
         # Unless it runs with -A, Argus gives 0 payload bytes.
@@ -149,7 +149,7 @@ def _outcome(rows: Rows, columns: dict[str, Any]) -> dict[str, Any]:
     resp_flags = by_value(flags, lambda both: flag_bits(both.split("_")[1]))
 
     def says(pattern: str) -> Array:
-        return tcp & matches(state, f"^({pattern})$")
+        return np.asarray(tcp & matches(state, f"^({pattern})$"))
 
     opened = ~matches(rows.text("Dir"), re.escape("?"))
     reset = says("RST|s.*R")

@@ -74,6 +74,8 @@ def _tidy(block: bytes, delimiter: str) -> bytes:
         block = block.decode(errors="replace").replace("\ufeff", "").encode()
     if delimiter == " " and any(gap in block for gap in (b"  ", b" \n", b"\n ", b"\t")):
         block = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", block))
+    if b"avg_bps" in block:  # a spreadsheet pads nfdump's footer to the width of a record
+        block = re.sub(rb"(?m)^.*avg_bps.*\n.*", b"", block)
     if b'"' in block:  # a quote that is left open would swallow the lines after it
         lines = block.split(b"\n")
         block = b"\n".join(line.replace(b'"', b"'") if line.count(b'"') % 2 else line for line in lines)

@@ -19,7 +19,9 @@ log = logging.getLogger(__name__)
 
 BLANKS = pa.array(["", "-"])
 WHOLE = r"^\d{1,15}(\.0)?$"
-DECIMAL = r"^\d{1,10}(\.\d*)?([eE]-\d+)?$"
+DECIMAL = r"^\d{1,10}(\.\d*)?([eE](-\d{1,3}|\+?0?\d))?$"
+GROUPED = r"^\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+([.,]\d+)?$"
+"""With thousands separators. Leaving those out as damage would lose just the large flows."""
 OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 IPV4 = rf"^{OCTET}(\.{OCTET}){{3}}$"
 
@@ -52,7 +54,7 @@ def by_value(text: pa.Array, parse: Callable[[str], float]) -> Array:
 
     coded = text.dictionary_encode()
     values = np.array([*map(attempt, coded.dictionary.to_pylist()), np.nan], float)
-    return values[np.asarray(coded.indices.fill_null(-1))]
+    return np.asarray(values[np.asarray(coded.indices.fill_null(-1))])
 
 
 class Rows:
@@ -103,10 +105,11 @@ class Rows:
         if self._may_be_cut:
             self.drop(bad, CUT)
             return
-        value = self.text(*names)[int(bad.argmax())].as_py() or ""
+        text = self.text(*names)
+        value = text[int(bad.argmax())].as_py() or ""
         name = self.name(*names)
         fault = f'{self._path}: {value[:60]!r} in the column "{name}" is not {wanted}.'
-        if self._first and bad.sum() * 2 > len(bad):
+        if (self._first and bad.sum() * 2 > len(bad)) or (bad & matches(text, GROUPED)).sum() > 1:
             raise SentinelError(f"{fault} {advice or 'Export the log again, and give it unchanged.'}")
         cause = f'with a bad "{name}"'
         if not self._reading.skipped[cause]:
