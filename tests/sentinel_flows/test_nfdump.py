@@ -106,6 +106,14 @@ def test_a_footer_that_a_spreadsheet_padded_is_no_record():
     assert read(UTC, saved(OLD + old() + padded)) == read(UTC, saved(OLD + old()))
 
 
+def test_the_zone_that_is_assumed_is_named_once(caplog):
+    caplog.set_level("INFO")
+    read(UTC, saved(OLD + old()))
+    assert not caplog.text
+    read(Nfdump(), "log", "log")
+    assert caplog.text.count("nfdump.timezone") == 1
+
+
 def test_an_export_without_flows_is_empty():
     assert read(UTC, saved(OLD + "No matching flows\n" + FOOTER)) == ([], {})
 

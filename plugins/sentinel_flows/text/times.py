@@ -1,5 +1,6 @@
 """The times that flow tools print."""
 
+import logging
 import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 from sentinel import SentinelError
 from sentinel_flows.columns import EARLIEST, LATEST, Array
 from sentinel_flows.text.rows import Rows, by_value, floats, mask, only
+
+log = logging.getLogger(__name__)
 
 EPOCH = r"^\d{1,10}(\.\d+)?$"
 PARTS = r"^(?P<minute>.*?\d:\d\d):(?P<second>[0-6]\d(?:\.\d+)?)(?P<rest>.*)$"
@@ -26,7 +29,7 @@ class Clock:
             raise SentinelError(
                 f'Bad setting "{source}.timezone": write a name such as "UTC" or "Europe/Prague".'
             ) from error
-        self._pattern = pattern
+        self._source, self._pattern, self._said = source, pattern, False
         for short, long in (".%f", ""), ("%T", "%H:%M:%S"), ("%D", "%m/%d/%y"), ("%F", "%Y-%m-%d"):
             self._pattern = self._pattern and self._pattern.replace(short, long)
 
@@ -47,4 +50,11 @@ class Clock:
             moment = datetime.strptime(text, self._pattern)
         else:
             moment = datetime.fromisoformat(YEAR_FIRST.sub(r"\1-\2-\3T", text))
+        if not (moment.tzinfo or self._zone or self._said):
+            self._said = True
+            log.info(
+                'These times name no zone, so they are read in this machine\'s (%s). To change it, set "%s".',
+                moment.astimezone().tzname(),
+                f"{self._source}.timezone",
+            )
         return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
