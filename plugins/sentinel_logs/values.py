@@ -48,7 +48,7 @@ def typed(table: pa.Table, fields: Fields, skipped: Counter[str], edited: Path |
     In a file that was `edited`, such a value is a spreadsheet's way with numbers rather than damage. Leaving
     those records out would skew the result, so it is an error.
     """
-    columns = {name: table[name] for name in table.column_names if name.startswith(KEPT)}
+    columns = {name: pc.utf8_trim_whitespace(column) for name, column in kept(table).items()}
     spoilt = None
     for name, kind in fields.items():
         blank = name not in table.column_names
@@ -85,6 +85,12 @@ def among(column: pa.ChunkedArray, *values: Any) -> pa.ChunkedArray:
 def where(table: pa.Table, mask: pa.ChunkedArray) -> pa.Table:
     """`table.filter`, without the copy if every record passes."""
     return table if pc.sum(mask).as_py() == len(table) else table.filter(mask)
+
+
+def blanked(text: pa.ChunkedArray, *unset: str) -> pa.ChunkedArray:
+    """With null for the empty text and for each of `unset`."""
+    blank = among(text, "", *unset)
+    return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
 
 
 def kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -67,6 +67,7 @@ SAVED_AS = {
     "iso": ndjson(changed(lambda r: r | {"ts": logs.iso(r["ts"])})),
     "milliseconds": ndjson(changed(lambda r: r | {"ts": int(r["ts"] * 1000)})),
     "numbers in quotes": ndjson(changed(lambda r: {k: v if v is None else str(v) for k, v in r.items()})),
+    "dashes in json": ndjson(changed(lambda r: {k: logs.cell(v) for k, v in r.items()})),
     "styles change": ndjson([RECORDS[0], nested(RECORDS[1]), RECORDS[2] | {"ts": logs.iso(START + 2.25)}]),
     "pandas": FRAME.to_csv(),
     "pandas dates": FRAME.assign(ts=pd.to_datetime(FRAME.ts, unit="s")).to_csv(index=False),
@@ -117,6 +118,10 @@ def test_icmp_ports_are_type_and_code(one, address, ports, expected):
 
 def test_other_protocols_have_their_number(one):
     assert one(proto="unknown_transport", ip_proto=47)["protocol"] == 47
+
+
+def test_a_garbled_protocol_is_counted_and_not_guessed(read):
+    assert read({"conn.log": tsv("conn", [conn(0, proto="tcp.")])}) == ([], {"without a known proto": 1})
 
 
 def test_a_lone_packet_lasts_no_time_and_has_no_payload_size(one):

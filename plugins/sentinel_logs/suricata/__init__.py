@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sentinel import InputFile, Reading, SentinelError, Source
 from sentinel_logs.lines import head_lines, is_binary, json_object
+from sentinel_logs.rotation import COMPRESSED
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,6 +40,24 @@ class Suricata(Source):
         # Only now: sentinel may append its alerts to Suricata's own file.
         for file in () if found else logs:
             _refuse_own_alerts(file)
+
+    def follows(self, target: str) -> bool:
+        path = _eve_in(target)
+        if not path.exists():  # between a rotation and the next event
+            return bool(EVE_NAME.fullmatch(path.name)) and any(path.parent.glob(glob.escape(path.name) + "*"))
+        return path.is_file() and path.suffix not in COMPRESSED and _is_eve(InputFile.at(path))
+
+    def follow(self, target: str, place: Any, reading: Reading) -> Iterator[tuple[pa.Table | None, Any]]:
+        from sentinel_logs.suricata.live import follow
+
+        path = _eve_in(target)
+        if place is None and path.exists():
+            _refuse_own_alerts(InputFile.at(path))
+        return follow(path, place, reading)
+
+
+def _eve_in(target: str) -> Path:
+    return Path(target, "eve.json") if Path(target).is_dir() else Path(target)
 
 
 def _is_eve(file: InputFile) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from sentinel import Reading, SentinelError
 from sentinel_logs.lines import CUT_SHORT
-from sentinel_logs.values import KEPT, Fields, Type, among, where
+from sentinel_logs.values import KEPT, Fields, Type, blanked, where
 from sentinel_logs.zeek.layout import Layout, field_name
 
 GAP = " {2,}"
@@ -47,7 +47,7 @@ def parse(block: bytes, layout: Layout, fields: Fields, reading: Reading, file: 
         values, parts = table[str(index)], cells[index]
         if len(parts) > 1:
             pattern = f"^(?:.*?{GAP}){{{parts.index(wanted[column])}}}(?P<part>.*?)(?:{GAP}|$)"
-            values = _unset_as_null(pc.struct_field(pc.extract_regex(values, pattern), "part"), layout)
+            values = blanked(pc.struct_field(pc.extract_regex(values, pattern), "part"), *layout.unset)
         if layout.edited:
             values = _unformatted(values, fields.get(column, Type.TEXT), layout, file)
         columns[column] = values
@@ -98,15 +98,10 @@ def _read(
     return table, sum(damaged)
 
 
-def _unset_as_null(text: pa.ChunkedArray, layout: Layout, *more: str) -> pa.ChunkedArray:
-    unset = among(text, "", *layout.unset, *more)
-    return pc.if_else(unset, None, text) if pc.any(unset).as_py() else text
-
-
 def _unformatted(text: pa.ChunkedArray, kind: Type, layout: Layout, file: Path) -> pa.ChunkedArray:
     """Undoes what a spreadsheet or pandas does to a value, where that has only one meaning."""
     blanks = () if kind is Type.TEXT else ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
-    text = _unset_as_null(pc.utf8_trim_whitespace(text), layout, *blanks)
+    text = blanked(pc.utf8_trim_whitespace(text), *layout.unset, *blanks)
     if kind in (Type.TIME, Type.SECONDS) and layout.delimiter != ",":
         text = pc.replace_substring(text, ",", ".")
     elif kind in (Type.COUNT, Type.PORT) and layout.delimiter != ",":

@@ -14,6 +14,7 @@ from sentinel_logs.zeek.layout import CONN, CONN_PART
 ICMP, TCP, UDP, ICMP6 = 1, 6, 17, 58
 PROTOCOLS = {"icmp": ICMP, "tcp": TCP, "udp": UDP, "1": ICMP, "6": TCP, "17": UDP, "58": ICMP6}
 UNKNOWN_PROTOCOL = 255
+PROTOCOLS |= {"unknown_transport": UNKNOWN_PROTOCOL, "icmp6": ICMP6}
 ANSWERED_ICMP = {
     ICMP: (0, 8, 9, 10, 13, 14, 15, 16, 17, 18),
     ICMP6: (128, 129, 130, 131, 133, 134, 135, 136, 139, 140, 144, 145),
@@ -53,14 +54,14 @@ class Kind(NamedTuple):
             "src_port": table["id.orig_p"],
             "dst_port": table["id.resp_p"],
         }
-        return pa.table(shared | self.own_columns(table) | kept(table))
+        table = pa.table(shared | self.own_columns(table) | kept(table))
+        return having(table, {"protocol": "a known proto"}, skipped)
 
 
 def _conn(table: pa.Table) -> Columns:
     protocol, port = _protocol(table), table["id.resp_p"]
-    if protocol.null_count:
-        number = pc.if_else(pc.less(table["ip_proto"], 256), table["ip_proto"], None)
-        protocol = pc.coalesce(protocol, number, UNKNOWN_PROTOCOL)
+    numbered = pc.and_(pc.equal(protocol, UNKNOWN_PROTOCOL), pc.less(table["ip_proto"], 256))
+    protocol = pc.if_else(numbered.fill_null(False), table["ip_proto"], protocol)
     if pc.any(among(protocol, ICMP, ICMP6)).as_py():
         over_ipv6 = pc.and_(pc.equal(protocol, ICMP), pc.match_substring(table["id.orig_h"], ":"))
         protocol = pc.if_else(over_ipv6, ICMP6, protocol)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from sentinel import Reading, SentinelError
 from sentinel_logs import json_lines
 from sentinel_logs.join import Records
-from sentinel_logs.values import among, looked_up, typed, where
+from sentinel_logs.values import among, blanked, looked_up, typed, where
 from sentinel_logs.zeek import delimited
 from sentinel_logs.zeek.kinds import KINDS
 from sentinel_logs.zeek.layout import PATH_KEYS, TELLTALES, Headers, Layout, kind_of
@@ -29,10 +29,13 @@ SIGNS = [sign for signs in TELLTALES.values() for sign in signs]
 class Parser:
     """Reads one file's blocks, in order."""
 
-    def __init__(self, file: Path, reading: Reading, unsigned_kind: str) -> None:
-        """`unsigned_kind` is the kind of a JSON record that has nothing but a time and its ends."""
+    def __init__(self, file: Path, reading: Reading, unsigned_kind: str, strict: bool = True) -> None:
+        """`unsigned_kind` is the kind of a JSON record that has nothing but a time and its ends.
+
+        If `strict`, a field that the first JSON records lack is an error. Otherwise they are skipped.
+        """
         self._file, self._reading, self._unsigned_kind = file, reading, unsigned_kind
-        self._headers, self._in_json, self._checked = Headers(file), False, set[str]()
+        self._headers, self._in_json, self._checked = Headers(file), False, set(() if strict else KINDS)
 
     def records(self, blocks: Iterable[bytes]) -> Iterator[Records]:
         for block in blocks:
@@ -85,6 +88,10 @@ class Parser:
         for table in json_lines.parse(run, routes, wanted, self._reading.skipped):
             if not len(table):
                 continue
+            if b'"-"' in run:  # converted from tabs, with Zeek's mark for "unset" left in
+                for index, column in enumerate(table.columns):
+                    if pa.types.is_string(column.type):
+                        table = table.set_column(index, table.field(index), blanked(column, *Layout.unset))
             table, kinds = json_lines.kept_as_text(table), self._kinds(table)
             for kind in pc.unique(kinds).to_pylist():
                 if kind in KINDS:
