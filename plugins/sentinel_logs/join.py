@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +16,7 @@ from sentinel_logs.values import KEPT
 CONNECTIONS = "conn"
 ANSWERS = {"name": pa.string(), "refused_logins": pa.int64(), "logged_in": pa.bool_()}
 ENDS = ("src_ip", "dst_ip", "protocol", "src_port", "dst_port")
+SUMS = {"last": "max", "records": "sum", "refused_logins": "sum", "logged_in": "any"}
 MOST_WAITING = 500_000
 """Requests that wait for their connection's record, which is written when the connection ends."""
 HELD_BACK = 200_000
@@ -125,10 +127,27 @@ def joined(stream: Iterable[Records], skipped: Counter[str], has_connections: bo
 
 
 def _by_uid(requests: pa.Table) -> pa.Table:
-    sums = {"last": "max", "records": "sum", "refused_logins": "sum", "logged_in": "any"}
-    how = [(name, sums.get(name, "first")) for name in requests.column_names if name != "uid"]
-    merged = requests.sort_by("ts").group_by("uid", use_threads=False).aggregate(how)
-    return merged.rename_columns({f"{name}_{function}": name for name, function in how}).sort_by("ts")
+    """One row for each uid, in order of time. A column that is not in `SUMS` has its first known value."""
+    requests = requests.sort_by("ts")
+    uids = requests["uid"].combine_chunks().dictionary_encode()
+    if len(uids.dictionary) == len(requests):
+        return requests
+    # Grouping is many times faster on numbers than on text, so row numbers stand in for the values.
+    rows, names = pa.array(np.arange(len(requests))), requests.column_names
+    columns = {
+        name: requests[name] if name in SUMS else pc.if_else(pc.is_valid(requests[name]), rows, None)
+        for name in names
+    }
+    groups = pa.table(columns | {"key": uids.indices}).group_by("key", use_threads=False)
+    merged = groups.aggregate([(name, SUMS.get(name, "min")) for name in names]).sort_by("key")
+    return pa.table(
+        {
+            name: merged[f"{name}_{SUMS[name]}"]
+            if name in SUMS
+            else requests[name].take(merged[f"{name}_min"])
+            for name in names
+        }
+    )
 
 
 def _for_host(table: pa.Table) -> pa.Table:

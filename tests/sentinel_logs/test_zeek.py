@@ -195,6 +195,11 @@ def test_a_lacking_column_is_named(read, write):
         read({"conn.log": write([{key: value for key, value in conn(0).items() if key != "id.resp_h"}])})
 
 
+def test_a_log_cut_down_to_its_states_is_refused_as_zeeks(read):
+    with pytest.raises(SentinelError, match='conn log without "ts"'):
+        read({"states": "#fields\thistory\tconn_state\nS\tS0\n"})
+
+
 def test_a_json_array_is_refused_with_the_remedy(read):
     with pytest.raises(SentinelError, match="jq -c"):
         read({"conn.json": FRAME.to_json(orient="records")})

@@ -129,7 +129,9 @@ def first_kind(lines: list[bytes], file: Path) -> str | None:
         if record := json_object(line):
             return _json_kind(record, file)
         if headers.take(line) and headers.layout:
-            signed = not ADDRESSING.isdisjoint(headers.layout.names) or b"#separator" in b"".join(lines[:3])
+            signed = {*ADDRESSING, "conn_state"} & {*headers.layout.names} or b"#separator" in b"".join(
+                lines[:3]
+            )
             return headers.layout.kind if signed else None
     if not lines or lines[0].startswith(b"#separator "):
         is_ours = lines or is_named_other(file) or (log_name(file) in TELLTALES and ".log" in file.name)

@@ -88,7 +88,7 @@ class Parser:
         for table in json_lines.parse(run, routes, wanted, self._reading.skipped):
             if not len(table):
                 continue
-            if b'"-"' in run:  # converted from tabs, with Zeek's mark for "unset" left in
+            if b'"-"' in run[: json_lines.SAMPLE_SIZE]:  # converted from tabs, with "unset" marks left in
                 for index, column in enumerate(table.columns):
                     if pa.types.is_string(column.type):
                         table = table.set_column(index, table.field(index), blanked(column, *Layout.unset))
