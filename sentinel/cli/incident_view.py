@@ -6,7 +6,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from sentinel.cli.terminal import console, print_json, table
+from sentinel.cli.terminal import print_json
+from sentinel.core.console import console, table
 from sentinel.core.findings import Incident, Verdict
 from sentinel.core.text import counted, printable
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import typer
 from rich.text import Text
 
-from sentinel.cli.terminal import console, progress, say, table
+from sentinel.cli.terminal import progress, say
+from sentinel.core.console import console, table
 from sentinel.core.text import counted, printable
 from sentinel.model.classes import class_key
 from sentinel.tables.content import shown

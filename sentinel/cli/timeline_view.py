@@ -6,7 +6,7 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from sentinel.cli.terminal import console, table
+from sentinel.core.console import console, table
 from sentinel.core.findings import Status
 from sentinel.core.text import counted, printable
 

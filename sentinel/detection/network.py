@@ -9,11 +9,11 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from sentinel.host.settings.analysis import Network, Range
+from sentinel.host.settings.analysis import NetworkSettings, Range
 from sentinel.tables.names import key
 
 
-def suppressed(rows: pd.DataFrame, labels: Any, network: Network) -> npt.NDArray[np.bool_]:
+def suppressed(rows: pd.DataFrame, labels: Any, network: NetworkSettings) -> npt.NDArray[np.bool_]:
     """The rows that a suppression covers. Without `labels`, one that names a class covers none."""
     result = np.zeros(len(rows), bool)
     ends = ("sender_ip", "receiver_ip") if "sender_ip" in rows else ("src_ip", "dst_ip")
@@ -36,6 +36,6 @@ def within(address: str, ranges: Sequence[Range]) -> bool:
     return False
 
 
-def direction(sender: str, receiver: str, network: Network) -> str:
+def direction(sender: str, receiver: str, network: NetworkSettings) -> str:
     inside = within(sender, network.home), within(receiver, network.home)
     return ("external", "inbound", "outbound", "internal")[2 * inside[0] + inside[1]]

@@ -7,7 +7,7 @@ import numpy as np
 from sentinel.core.findings import Verdict
 from sentinel.core.text import counted, span
 from sentinel.detection import doubts
-from sentinel.host.settings.analysis import Incidents
+from sentinel.host.settings.analysis import IncidentSettings
 from sentinel.kernels import Array
 
 SUMS = (
@@ -48,7 +48,7 @@ class Tally:
     unwitnessed: list[Array] = field(default_factory=list)
     """Connections that a witness is told of once there is an id."""
 
-    def judge(self, rules: Incidents, verified_only: bool = False) -> Verdict | None:
+    def judge(self, rules: IncidentSettings, verified_only: bool = False) -> Verdict | None:
         weight, grave = (VERIFIED, VERIFIED_GRAVE) if verified_only else (WEIGHT, GRAVE)
         if self.node is None and len(self.sets[SOURCES]) < CROWD:
             return None
@@ -56,11 +56,11 @@ class Tally:
             return Verdict.MALICIOUS
         return Verdict.SUSPICIOUS if self.sums[weight] >= rules.suspicious_after else None
 
-    def proven(self, rules: Incidents) -> bool:
+    def proven(self, rules: IncidentSettings) -> bool:
         """Whether the verdict stands on verified evidence."""
         return bool(self.sums[VERIFIED] == self.sums[WEIGHT]) or self.judge(rules, True) is self.verdict
 
-    def weigh(self, rules: Incidents, verified: Array, doubt: Array) -> None:
+    def weigh(self, rules: IncidentSettings, verified: Array, doubt: Array) -> None:
         """Settle whether the verdict may block, from its newest rows and its totals."""
         self.verified = bool(verified.any()) and self.proven(rules)
         least = int(doubt[verified].min() if self.verified else doubt.min())

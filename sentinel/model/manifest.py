@@ -10,11 +10,11 @@ MAX_FEATURES, MAX_WIDTH = 10_000, 100_000
 """The width counts a column for each category."""
 
 
-class _Part(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-class Feature(_Part):
+class Feature(_Frozen):
     name: str
     categories: Annotated[list[str], Field(min_length=1, max_length=1000)] | None = None
     """None for a number, which the other fields describe."""
@@ -29,13 +29,13 @@ class Feature(_Part):
     """With `mean`, of the signed logarithms."""
 
 
-class ExtractorUse(_Part):
+class ExtractorUse(_Frozen):
     version: int
     settings: dict[str, JsonValue]
     features: list[str]
 
 
-class ClassUse(_Part):
+class ClassUse(_Frozen):
     name: str
     verdict: Verdict | None
     labels: int
@@ -43,7 +43,7 @@ class ClassUse(_Part):
     pseudo_labels: int = 0
 
 
-class Estimate(_Part):
+class Estimate(_Frozen):
     """The learner's score with labels only, cross-validated on distinct labelled rows."""
 
     accuracy: float
@@ -51,7 +51,7 @@ class Estimate(_Part):
     rows: int
 
 
-class Manifest(_Part):
+class Manifest(_Frozen):
     features: list[Feature] = Field(min_length=1, max_length=MAX_FEATURES)
     novelty_features: list[Feature] = Field(default=[], max_length=MAX_FEATURES)
     """More, which the novelty test sees and the classifier does not. Since format 2."""

@@ -11,7 +11,8 @@ import typer
 
 from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, figure, learner_settings, pairs
 from sentinel.cli.table_options import split_commas, with_table_options
-from sentinel.cli.terminal import console, print_json, progress, table
+from sentinel.cli.terminal import print_json, progress
+from sentinel.core.console import console, table
 from sentinel.core.errors import SentinelError
 from sentinel.core.text import counted
 from sentinel.tables.options import TableOptions

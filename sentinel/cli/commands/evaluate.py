@@ -7,7 +7,8 @@ import typer
 
 from sentinel.cli.options import AsJson, LabelsPath, figure
 from sentinel.cli.table_options import with_table_options
-from sentinel.cli.terminal import console, print_json, progress, table
+from sentinel.cli.terminal import print_json, progress
+from sentinel.core.console import console, table
 from sentinel.core.files import atomic_output
 from sentinel.core.text import counted
 from sentinel.tables.options import TableOptions

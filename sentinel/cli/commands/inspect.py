@@ -10,7 +10,8 @@ import typer
 from sentinel.cli.capture_options import Filter
 from sentinel.cli.incident_view import headline
 from sentinel.cli.table_options import with_table_options
-from sentinel.cli.terminal import console, progress, say, table
+from sentinel.cli.terminal import progress, say
+from sentinel.core.console import console, table
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import atomic_output, refuse_overwrite
 from sentinel.core.scratch import scratch_folder

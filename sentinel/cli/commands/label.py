@@ -9,7 +9,8 @@ import typer
 
 from sentinel.cli.options import Seed
 from sentinel.cli.table_options import split_commas, with_table_options
-from sentinel.cli.terminal import console, progress, say
+from sentinel.cli.terminal import progress, say
+from sentinel.core.console import console
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Verdict
 from sentinel.core.text import counted, printable

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from sentinel.cli.options import AsJson
-from sentinel.cli.terminal import console, print_json, say, table
+from sentinel.cli.terminal import print_json, say
+from sentinel.core.console import console, table
 
 app = typer.Typer()
 plugins = typer.Typer()

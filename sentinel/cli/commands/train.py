@@ -9,7 +9,8 @@ import typer
 
 from sentinel.cli.options import AsJson, LabelsPath, Seed, Verdicts, learner_settings, pairs
 from sentinel.cli.table_options import with_table_options
-from sentinel.cli.terminal import console, print_json, progress, table
+from sentinel.cli.terminal import print_json, progress
+from sentinel.core.console import console, table
 from sentinel.core.files import atomic_output
 from sentinel.core.text import counted, printable
 from sentinel.tables.options import TableOptions

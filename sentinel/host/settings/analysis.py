@@ -12,13 +12,13 @@ Range = Annotated[
 ]
 
 
-class Plugins(Section):
+class PluginSettings(Section):
     disabled: tuple[str, ...] = Field(
         default=(), description="Plugins, or single components, that are not loaded."
     )
 
 
-class Capture(Section):
+class CaptureSettings(Section):
     filter: str | None = Field(
         default=None, description="A BPF filter, as for tcpdump. Other packets are ignored."
     )
@@ -42,7 +42,7 @@ class Suppression(Section):
         return self
 
 
-class Network(Section):
+class NetworkSettings(Section):
     home: tuple[Range, ...] = Field(
         default=(), description="Your own ranges. Alerts then state their direction."
     )
@@ -55,7 +55,7 @@ class Network(Section):
     )
 
 
-class Incidents(Section):
+class IncidentSettings(Section):
     suspicious_after: int = Field(default=3, ge=1, description="Flagged connections that open an incident.")
     malicious_after: int = Field(
         default=6, ge=1, description="Confidently flagged ones that make it malicious."

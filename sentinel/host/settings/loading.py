@@ -18,8 +18,8 @@ from pydantic_settings import (
 
 from sentinel.core.errors import SentinelError
 from sentinel.host.contracts import Component
-from sentinel.host.settings.analysis import Capture, Incidents, Network, Plugins
-from sentinel.host.settings.response import Blocking, Policy, Watch
+from sentinel.host.settings.analysis import CaptureSettings, IncidentSettings, NetworkSettings, PluginSettings
+from sentinel.host.settings.response import BlockingSettings, PolicySettings, WatchSettings
 
 Overrides = Mapping[str, Mapping[str, Any]]
 C = TypeVar("C", bound=Component)
@@ -33,7 +33,7 @@ class _PluginChoice(BaseSettings):
         env_prefix="SENTINEL_", env_nested_delimiter="__", extra="ignore", defer_build=True
     )
 
-    plugins: Plugins = Field(default_factory=Plugins)
+    plugins: PluginSettings = Field(default_factory=PluginSettings)
 
     @classmethod
     def settings_customise_sources(
@@ -49,12 +49,12 @@ class _PluginChoice(BaseSettings):
 
 
 class Settings(_PluginChoice):
-    capture: Capture = Field(default_factory=Capture)
-    network: Network = Field(default_factory=Network)
-    incidents: Incidents = Field(default_factory=Incidents)
-    policy: Policy = Field(default_factory=Policy)
-    blocking: Blocking = Field(default_factory=Blocking)
-    watch: Watch = Field(default_factory=Watch)
+    capture: CaptureSettings = Field(default_factory=CaptureSettings)
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    incidents: IncidentSettings = Field(default_factory=IncidentSettings)
+    policy: PolicySettings = Field(default_factory=PolicySettings)
+    blocking: BlockingSettings = Field(default_factory=BlockingSettings)
+    watch: WatchSettings = Field(default_factory=WatchSettings)
 
 
 def disabled_plugins(file: dict[str, Any], overrides: Overrides) -> tuple[str, ...]:

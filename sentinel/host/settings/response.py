@@ -10,7 +10,7 @@ from sentinel.host.settings.section import Section
 YEAR = 365 * 86400
 
 
-class Policy(Section):
+class PolicySettings(Section):
     period: float = Field(default=10, gt=0, description="Seconds of traffic that make one verdict on a node.")
     wait: float = Field(default=10, gt=0, le=YEAR, description="Seconds that a node stays Waiting.")
     block: float = Field(default=600, gt=0, le=YEAR, description="Seconds of an address's first block.")
@@ -30,7 +30,7 @@ class Policy(Section):
     )
 
 
-class Blocking(Section):
+class BlockingSettings(Section):
     """The limits on `watch --block`."""
 
     allow: tuple[Range, ...] = Field(default=(), description="Addresses and ranges that are never blocked.")
@@ -39,7 +39,7 @@ class Blocking(Section):
     )
 
 
-class Watch(Section):
+class WatchSettings(Section):
     """How `watch` runs."""
 
     buffer: int = Field(

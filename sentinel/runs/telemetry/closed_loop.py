@@ -14,7 +14,7 @@ from sentinel.host.host import Host
 from sentinel.model.model import Model
 from sentinel.response.dispatch import Notifications
 from sentinel.response.responder import ALERT_ONLY, Responder
-from sentinel.runs.telemetry.judge import NodeJudge, Report, reports, require_telemetry_model, scored
+from sentinel.runs.telemetry.judge import NodeJudge, NodeReport, reports, require_telemetry_model, scored
 from sentinel.runs.telemetry.periods import schedule
 from sentinel.store.nodes import OBS
 from sentinel.store.store import Store
@@ -38,7 +38,7 @@ class Timeline:
     """Each node's status at the end of its first period, and of every period that changed it."""
 
 
-class _Listener(Notifications):
+class _Unenforced(Notifications):
     """Decisions that nobody carries out stay away from the notifiers, and alerts claim no block."""
 
     def __init__(self, tell: Tell | None) -> None:
@@ -67,13 +67,13 @@ class ClosedLoop:
         self._host = host or Host()
         self._model = model if isinstance(model, Model) else Model.load(model, self._host)
         self._model.check(self._host)
-        self._listener = _Listener(tell)
+        self._notifications = _Unenforced(tell)
         self._now = 0.0
 
     def __enter__(self) -> Self:
         self._stack, settings = ExitStack(), self._host.settings
         store = self._stack.enter_context(Store())
-        responder = Responder(settings, store, self._listener, kind="obs", enforce=lambda blocks: None)
+        responder = Responder(settings, store, self._notifications, kind="obs", enforce=lambda blocks: None)
         self._judge = NodeJudge(self._host, self._model, responder)
         return self
 
@@ -89,14 +89,14 @@ class ClosedLoop:
         self.take(batch, self._now + self._host.settings.policy.period)
         return {node: changes[-1].status for node, changes in self.timeline.nodes.items()}
 
-    def take(self, batch: Sequence[Report], now: float) -> None:
+    def take(self, batch: Sequence[NodeReport], now: float) -> None:
         """Take the next period's reports, which came at this time."""
         self._now = now
         self._judge.judge(batch, now)
         index, nodes = len(self.timeline.periods), self.timeline.nodes
         period = (batch and batch[0].period) or str(index + 1)
         self.timeline.periods.append(period)
-        decisions, self._listener.decisions = self._listener.decisions, {}
+        decisions, self._notifications.decisions = self._notifications.decisions, {}
         for node, decision in decisions.items():
             nodes.setdefault(node, []).append(Change(period, index, decision.status, decision.reason))
         for report in batch:

@@ -26,7 +26,7 @@ CLEAN, ODD, SUSPICIOUS, MALICIOUS = range(4)
 _GRAVITY = {Verdict.TRUSTED: CLEAN, None: ODD, Verdict.SUSPICIOUS: SUSPICIOUS, Verdict.MALICIOUS: MALICIOUS}
 
 
-class Report(NamedTuple):
+class NodeReport(NamedTuple):
     """What the model made of one row."""
 
     node: str
@@ -58,7 +58,7 @@ def require_telemetry_model(model: Model, host: Host) -> None:
         )
 
 
-def reports(rows: pd.DataFrame, model: Model) -> Iterator[Report]:
+def reports(rows: pd.DataFrame, model: Model) -> Iterator[NodeReport]:
     """One for each scored row."""
     empty = rows[model.preparation.locate(rows.columns)].isna().all(axis=1)
     columns = [rows[name] for name in ("node", "period", "predicted", "confidence", "novel")]
@@ -66,7 +66,7 @@ def reports(rows: pd.DataFrame, model: Model) -> Iterator[Report]:
     for row, (node, period, label, confidence, novel, silent) in enumerate(cells):
         gravity = None if silent else _GRAVITY[model.verdicts[label]]
         when = "" if pd.isna(period) else as_text(period)
-        yield Report(as_text(node), when, label, gravity, confidence, novel, rows, row)
+        yield NodeReport(as_text(node), when, label, gravity, confidence, novel, rows, row)
 
 
 @dataclass
@@ -88,7 +88,7 @@ class NodeJudge:
         self._nodes: dict[str, _History] = {}
         self._open: dict[str, tuple[Incident, int]] = {}
 
-    def judge(self, batch: Iterable[Report], now: float) -> None:
+    def judge(self, batch: Iterable[NodeReport], now: float) -> None:
         """Take one period's reports. With none, only time passes."""
         # The gravest first: they count where a node has several rows, and they come under the cap on blocks.
         for report in sorted(batch, key=lambda report: -(report.gravity or 0)):
@@ -103,7 +103,7 @@ class NodeJudge:
         for node in list(self._open):
             self._end(node, now)
 
-    def _take(self, report: Report, gravity: int, now: float) -> None:
+    def _take(self, report: NodeReport, gravity: int, now: float) -> None:
         history = self._nodes[report.node] = self._nodes.pop(report.node, _History())
         if len(self._nodes) > MAX_NODES:
             del self._nodes[next(iter(self._nodes))]
@@ -124,7 +124,7 @@ class NodeJudge:
             )
             history.trusted = status is Status.TRUSTED
 
-    def _flag(self, report: Report, gravity: int, now: float) -> None:
+    def _flag(self, report: NodeReport, gravity: int, now: float) -> None:
         known, worst = self._open.get(report.node, (None, CLEAN))
         verdict = Verdict.MALICIOUS if gravity == MALICIOUS else Verdict.SUSPICIOUS
         if known is None:

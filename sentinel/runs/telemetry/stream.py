@@ -18,7 +18,7 @@ STRANGE_ROWS = 5
 _UNREADABLE = SentinelError, pa.ArrowException, RecursionError, UnicodeError
 
 
-class Stream:
+class TelemetryReader:
     """The header is what stands above the first row: a line of names, ARFF's attributes, or nothing in JSON.
 
     `score` raises SentinelError for a table that it cannot use. Once there is a header, that only costs

@@ -18,7 +18,7 @@ from sentinel.runs.watch.records import Records
 from sentinel.runs.watch.relay import Relay
 from sentinel.runs.watch.retraining import RETRAINED, retraining
 from sentinel.runs.watch.session import Options, session
-from sentinel.runs.watch.warm_up import Rehearsal
+from sentinel.runs.watch.warm_up import WarmUp
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def watch_interfaces(names: Sequence[str], host: Host, options: Options) -> None
         source = stack.enter_context(open_interfaces(names, host.settings))
         kinds = _extractors(host, options)
         retrained = [options.records / RETRAINED] if options.records and options.retrain else []
-        models = Models([options.model, *retrained], host, Rehearsal(host, kinds))
+        models = Models([options.model, *retrained], host, WarmUp(host, kinds))
         live = stack.enter_context(session(", ".join(names), "address", host, options, models))
         live.counts.update({"packets": 0, DROPPED: 0, "connections": 0})
         records = options.records and Records(options.records, host, live.counts)

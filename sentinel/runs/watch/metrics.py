@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from sentinel.core.errors import SentinelError
-from sentinel.host.settings.response import Watch
+from sentinel.host.settings.response import WatchSettings
 from sentinel.runs.watch.activity import DROPPED, State
 
 MAIN_COUNTS = {
@@ -20,7 +20,7 @@ MAIN_COUNTS = {
 
 
 @contextmanager
-def serve_metrics(state: State, settings: Watch) -> Iterator[None]:
+def serve_metrics(state: State, settings: WatchSettings) -> Iterator[None]:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_Figures(state))

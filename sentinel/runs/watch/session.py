@@ -20,7 +20,7 @@ from sentinel.response.guards import Guards
 from sentinel.response.responder import Responder
 from sentinel.runs.watch.activity import Activity, State
 from sentinel.runs.watch.models import Models
-from sentinel.runs.watch.view import Lines, live_view
+from sentinel.runs.watch.view import LinePrinter, live_view
 from sentinel.store.live_store import LiveStore
 from sentinel.store.nodes import Kind
 from sentinel.store.store import store_path
@@ -62,7 +62,7 @@ def session(title: str, kind: Kind, host: Host, options: Options, models: Models
             enforcement = stack.enter_context(Enforcement(host.create_all(Enforcer), kind, store))
             if kind == "address":
                 guards.machine()  # refuses to start where it cannot tell whom to spare
-        notifiers = [*host.create_all(Notifier), activity, *([] if on_screen else [Lines()])]
+        notifiers = [*host.create_all(Notifier), activity, *([] if on_screen else [LinePrinter()])]
         notifications = Notifications(notifiers, lossless=False)
         responder = Responder(
             settings,

@@ -15,8 +15,8 @@ from sentinel.core.text import counted
 from sentinel.host.host import Host
 from sentinel.response.actions import Failures
 from sentinel.runs.telemetry.follow import POLL, GrowingFile, Pipe
-from sentinel.runs.telemetry.judge import NodeJudge, Report, reports, require_telemetry_model, scored
-from sentinel.runs.telemetry.stream import Stream
+from sentinel.runs.telemetry.judge import NodeJudge, NodeReport, reports, require_telemetry_model, scored
+from sentinel.runs.telemetry.stream import TelemetryReader
 from sentinel.runs.watch.models import Models
 from sentinel.runs.watch.session import Options, session
 from sentinel.store.store import store_path
@@ -32,7 +32,7 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
             "`watch` takes up a model file when it changes."
         )
     models = Models([options.model], host, lambda model: require_telemetry_model(model, host))
-    stream = Stream(host, lambda table: scored(table, judge.model, host))
+    stream = TelemetryReader(host, lambda table: scored(table, judge.model, host))
     with ExitStack() as stack:
         title = "standard input" if source == STDIN else str(source)
         live = stack.enter_context(session(title, "obs", host, options, models))
@@ -70,7 +70,7 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
         log.warning("%s could not be read.", counted(stream.skipped.count, "line"))
 
 
-def _open(source: Path, host: Host, stream: Stream, stack: ExitStack) -> GrowingFile | Pipe:
+def _open(source: Path, host: Host, stream: TelemetryReader, stack: ExitStack) -> GrowingFile | Pipe:
     if source == STDIN or (source.exists() and not source.is_file()):
         return Pipe(source)
     store = store_path(host.settings.policy.store)
@@ -85,6 +85,6 @@ def _open(source: Path, host: Host, stream: Stream, stack: ExitStack) -> Growing
     return feed
 
 
-def _by_period(found: Iterator[Report]) -> Iterator[list[Report]]:
+def _by_period(found: Iterator[NodeReport]) -> Iterator[list[NodeReport]]:
     for _, group in groupby(found, key=lambda report: report.period or report.row):
         yield list(group)

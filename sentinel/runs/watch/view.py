@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sentinel.cli.terminal import console, table
+from sentinel.core.console import console, table
 from sentinel.core.findings import Decision, Incident, Status
 from sentinel.core.text import counted, printable, span
 from sentinel.host.contracts import Notifier
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 COLOURS = {"malicious": "red", "blocked": "red", "suspicious": "yellow", "waiting": "yellow"}
 
 
-class Lines(Notifier):
+class LinePrinter(Notifier):
     name = "output"
 
     def on_incident(self, incident: Incident) -> None:

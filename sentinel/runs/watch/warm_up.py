@@ -16,7 +16,7 @@ from sentinel.model.model import Model
 PORTS = 64
 
 
-class Rehearsal:
+class WarmUp:
     def __init__(self, host: Host, kinds: list[type[Extractor]]) -> None:
         self._host, self._kinds = host, kinds
 

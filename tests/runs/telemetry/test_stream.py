@@ -4,13 +4,13 @@ import pytest
 
 from sentinel import Host, Model, SentinelError
 from sentinel.runs.telemetry.judge import scored
-from sentinel.runs.telemetry.stream import Stream
+from sentinel.runs.telemetry.stream import TelemetryReader
 
 
 @pytest.fixture
 def stream(model):
     host, loaded = Host(), Model.load(model)
-    return Stream(host, lambda table: scored(table, loaded, host))
+    return TelemetryReader(host, lambda table: scored(table, loaded, host))
 
 
 def read(stream, lines, size=100):
