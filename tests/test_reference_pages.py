@@ -10,7 +10,7 @@ import sentinel
 from scripts import settings_reference
 from sentinel import testing
 from sentinel.host import hookspecs
-from sentinel.host.registry import KINDS
+from sentinel.host.hooks import KINDS
 
 VALUES = "Column", "PayloadRequest", "Chunk", "Training", "Evidence"
 ROOT = Path(__file__).parent.parent

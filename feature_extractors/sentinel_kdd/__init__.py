@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class Kdd(Extractor):
     name = "kdd"
+    summary = "protocol_type", "service", "flag", "duration", "src_bytes", "dst_bytes"
     lookback = 2.0
     columns = COLUMNS
     payload = REQUESTS

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sentinel import Block, Enforcer, SentinelError, Status
+from sentinel_obs.extractors import NODE_KIND
 
 NONBLOCK = getattr(os, "O_NONBLOCK", 0)  # Windows has neither the flag nor such pipes
 
@@ -18,7 +19,7 @@ class Controller(Enforcer):
     """Writes a line for each change. A new file or a new reader of the pipe is first told the whole state."""
 
     name = "controller"
-    nodes = ("obs",)
+    nodes = (NODE_KIND,)
     path: Path | None = None
     """The file to append to, or a named pipe."""
     _descriptor: int | None = field(init=False, default=None)
@@ -36,7 +37,7 @@ class Controller(Enforcer):
             os.close(self._connect())
 
     def reconcile(self, blocks: Sequence[Block]) -> None:
-        wanted = {block.node.removeprefix("obs:"): block for block in blocks}
+        wanted = {block.node.removeprefix(f"{NODE_KIND}:"): block for block in blocks}
         if self._descriptor is not None and self._lost(self._descriptor):
             self.close()
         fresh = self._descriptor is None

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from sentinel import Payload
 
+NODE_KIND = "obs"
+"""Node stores and alerts hold it, at the start of each node's name."""
 CONTEXT = (
     Column("node", "The edge node that the row is about.", role="context"),
     Column("period", "The period's number or time. Blank: the node's next period.", role="context"),
@@ -55,6 +57,7 @@ UCI = (
 
 class Telemetry(Extractor):
     source = "table"
+    node_kind = NODE_KIND
 
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
         import pandas as pd

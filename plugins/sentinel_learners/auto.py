@@ -11,6 +11,7 @@ class Auto(Learner):
     """Makes the most of few labels, and ends in one small forest."""
 
     name = "auto"
+    is_default = True
 
     trees: int = 32
     """Trees in the stored forest. Fewer make a smaller model that scores faster."""

@@ -1,7 +1,8 @@
 """The learners of the two papers, as plugins. Their fields are their settings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from sentinel import Learner, Training
 
@@ -40,6 +41,10 @@ class MST(Learner):
     """Modified self-training: two stages of voting (Hossain and Haque, Algorithm 2)."""
 
     name = "mst"
+    stop_reasons: ClassVar[Mapping[str, str]] = {
+        "thresholds_found": "the voters have agreed",
+        "no_thresholds": "the voters could not agree on every class",
+    }
 
     final: str = "extra-trees"
     """The classifier that is trained on the labels and the pseudo-labels."""

@@ -58,7 +58,7 @@ def build_app(wanted: str | None = None, config: Path | None = None) -> typer.Ty
 
 def _plugin_commands(wanted: str | None, config: Path | None) -> list[Callable[..., None]]:
     """Those of the plugins that the settings leave on. A disabled plugin is not even imported."""
-    from sentinel.host.registry import load_plugins
+    from sentinel.host.registry import Registry
     from sentinel.host.settings import disabled_plugins, read_settings
 
     try:
@@ -69,8 +69,7 @@ def _plugin_commands(wanted: str | None, config: Path | None) -> list[Callable[.
             raise
         say(f"Plugins' commands are left out: {error}", "yellow")  # --help must still work
         return []
-    plugins = load_plugins(disabled)
-    found = [command for plugin in plugins for command in plugin.commands if command.__name__ not in disabled]
+    found = [command for command in Registry(disabled).commands if command.__name__ not in disabled]
     if wanted:
         file.announce()
         if disabled and wanted not in (command.__name__ for command in found):

@@ -51,7 +51,7 @@ class Incident:
     first_seen: float
     last_seen: float
     node: str | None
-    """Who is blamed: an address, an IPv6 prefix or an OBS node. None for a flood from many sources."""
+    """Who is blamed: an address, an IPv6 prefix or a telemetry node. None for a flood from many."""
     src_ip: str | None = None
     dst_ip: str | None = None
     """The target, if there is only one. Likewise `dst_port` and `protocol`."""
@@ -100,4 +100,4 @@ class Block:
     status: Status
     reason: str
     expires_at: float | None
-    """None lasts until released, which only OBS nodes get."""
+    """None lasts until released, which only telemetry nodes get."""

@@ -1,4 +1,4 @@
-"""The five kinds of component that a plugin can bring.
+"""The kinds of component that a plugin can bring.
 
 A component that is a dataclass has settings: its fields are read from the section of
 `sentinel.toml` that bears its name. Plugins are imported for every command, so import heavy
@@ -8,12 +8,13 @@ libraries inside the methods that use them.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from sentinel.core.findings import Block, Decision, Evidence, Incident
+from sentinel.core.nodes import ADDRESS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +69,11 @@ class Extractor(Component, ABC):
     source: ClassVar[Literal["connections", "table"]] = "connections"
     columns: ClassVar[Sequence[Column]]
     payload: ClassVar[Sequence[PayloadRequest]] = ()
+    summary: ClassVar[Sequence[str]] = ()
+    """The few columns that describe a connection to a person who is asked to label it."""
+    node_kind: ClassVar[str] = ""
+    """For telemetry, a table with the context columns `node` and `period`: its nodes are named KIND:NAME.
+    Default: the kind of the first extractor that states one."""
 
     def accepts(self, columns: Sequence[str]) -> bool:
         """Whether a table with these columns is this extractor's source."""
@@ -99,6 +105,10 @@ class Learner(Component, ABC):
     """
 
     categories: ClassVar[Literal["onehot", "codes"]] = "onehot"
+    is_default: ClassVar[bool] = False
+    """The first learner that says so is used where the user names none."""
+    stop_reasons: ClassVar[Mapping[str, str]] = {}
+    """In words, each `termination_condition_` that scikit-learn's self-training does not have."""
 
     @abstractmethod
     def build(self, training: Training) -> Any:
@@ -150,8 +160,8 @@ class Notifier(Action):
 class Enforcer(Action, ABC):
     """Makes the world agree with the blocks in force. Only `watch --block` runs it."""
 
-    nodes: ClassVar[tuple[Literal["address", "obs"], ...]] = ("address",)
-    """The kinds of node that it can block."""
+    nodes: ClassVar[tuple[str, ...]] = (ADDRESS,)
+    """The kinds of node that it can block: "address", or an extractor's `node_kind`."""
 
     def use_store(self, path: Path, ever_barred: set[str]) -> None:
         """Called before `open`, with the run's node store and the nodes that it is known to have blocked."""

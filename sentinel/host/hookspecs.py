@@ -1,5 +1,6 @@
 """The hooks. Each registers something, and runs once, when the plugin is loaded.
 
+They are called in the order in which the plugins load, unless `tryfirst` or `trylast` says otherwise.
 A plugin that raises, or returns the wrong thing, is named and skipped; the others still load.
 """
 

@@ -9,7 +9,6 @@ from sentinel.core.files import real
 from sentinel.core.findings import Block
 from sentinel.host.contracts import Enforcer
 from sentinel.response.actions import Failures, open_all
-from sentinel.store.nodes import Kind
 from sentinel.store.store import Store
 
 EVERY = 2.0
@@ -49,7 +48,7 @@ class Enforcement:
     Blocks stay in place afterwards, each until its expiry.
     """
 
-    def __init__(self, enforcers: Iterable[Enforcer], kind: Kind, store: Store | None = None) -> None:
+    def __init__(self, enforcers: Iterable[Enforcer], kind: str, store: Store | None = None) -> None:
         self._keepers = [_Keeper(item) for item in enforcers if item.enabled and kind in item.nodes]
         if not self._keepers:
             raise SentinelError(

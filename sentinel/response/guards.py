@@ -7,9 +7,10 @@ from ipaddress import ip_network
 from typing import NamedTuple
 
 from sentinel.core.errors import SentinelError
+from sentinel.core.nodes import is_address
 from sentinel.host.settings import Settings
 from sentinel.response.surroundings import Surroundings, surroundings
-from sentinel.store.nodes import Network, kind_of, meets, network_of
+from sentinel.store.nodes import Network, meets, network_of
 from sentinel.store.store import Store
 
 SPECIAL = {
@@ -70,9 +71,9 @@ class Guards:
     def objections(self, names: Mapping[str, Attack | None]) -> dict[str, str]:
         allowed = [entry[0] for entry in self._store.allowed()]
         found = {name: f"{name} is on the allow list" for name in names if name in allowed}
-        addresses = [name for name in names if kind_of(name) == "address"]
+        addresses = [name for name in names if is_address(name)]
         if addresses:
-            listed = {network_of(name): "on the allow list" for name in allowed if kind_of(name) == "address"}
+            listed = {network_of(name): "on the allow list" for name in allowed if is_address(name)}
             machine = self.machine()
             kept = {**self._fixed, **listed, **machine.roles}
             for name in addresses:

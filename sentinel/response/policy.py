@@ -1,4 +1,4 @@
-"""The Trusted, Suspicious, Waiting, Blocked machine of Hossain and Haque, for addresses and OBS nodes.
+"""The Trusted, Suspicious, Waiting, Blocked machine of Hossain and Haque, for addresses and telemetry nodes.
 
 It reads no clock and touches nothing: a node and a time go in, and a node comes out.
 """
@@ -7,14 +7,16 @@ import math
 from dataclasses import dataclass, replace
 
 from sentinel.core.findings import Status, Verdict
+from sentinel.core.nodes import is_address
 from sentinel.host.settings import Settings
-from sentinel.store.nodes import Node, kind_of
+from sentinel.store.nodes import Node
 
 
 @dataclass(frozen=True)
 class Policy:
-    """An OBS node gets a verdict in every period. An address gets one only when there is evidence
-    against it, so its periods are told by the time, and a period without a verdict is a clean one.
+    """A node that telemetry names gets a verdict in every period in which it may send, and keeps its status
+    until the next one or a release. An address gets a verdict only when there is evidence against it, so its
+    periods are told by the time, a period without a verdict is a clean one, and its status expires.
     """
 
     settings: Settings
@@ -32,7 +34,7 @@ class Policy:
             return node if node.status is Status.TRUSTED else node.moved(Status.TRUSTED, now, reason)
         periods = math.inf
         if node.strike is not None:
-            periods = 1 if kind_of(node.name) == "obs" else (now - node.strike) // rules.period
+            periods = (now - node.strike) // rules.period if is_address(node.name) else 1
         if periods == 1:
             return node.moved(Status.WAITING, now, reason, now + rules.wait)
         return replace(self.suspect(node, now, reason), strike=node.strike if periods < 1 else now)
@@ -43,7 +45,7 @@ class Policy:
             return node
         since = node.since if node.status is Status.SUSPICIOUS else now
         quiet = max(self.settings.incidents.idle, 2 * self.settings.policy.period)
-        expiry = None if kind_of(node.name) == "obs" else now + quiet
+        expiry = now + quiet if is_address(node.name) else None
         return replace(node.moved(Status.SUSPICIOUS, since, reason, expiry), strike=node.strike)
 
     def expire(self, node: Node, now: float) -> Node:
@@ -61,6 +63,6 @@ class Policy:
         rules = self.settings.policy
         earlier = node.offences if now - node.served <= rules.memory else 0
         length = min(rules.block * rules.growth ** min(earlier, 64), max(rules.longest, rules.block))
-        expiry = None if kind_of(node.name) == "obs" else now + length
+        expiry = now + length if is_address(node.name) else None
         blocked = node.moved(Status.BLOCKED, now, reason, expiry)
         return replace(blocked, offences=earlier + 1, served=expiry or now)

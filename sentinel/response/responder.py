@@ -9,6 +9,7 @@ from functools import partial
 
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Block, Incident, Status, Verdict
+from sentinel.core.nodes import ADDRESS, kind_of
 from sentinel.core.text import span
 from sentinel.detection import doubts
 from sentinel.detection.incidents import Listener
@@ -17,7 +18,7 @@ from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
 from sentinel.response.guards import Attack, Guards
 from sentinel.response.policy import Policy
-from sentinel.store.nodes import Kind, Node, kind_of, node_name
+from sentinel.store.nodes import Node, node_name
 from sentinel.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Responder(Listener):
         store: Store,
         notifications: Notifications,
         *,
-        kind: Kind = "address",
+        kind: str = ADDRESS,
         enforce: Callable[[Sequence[Block]], None] | None = None,
         unverified: bool = False,
         guards: Guards | None = None,
@@ -64,7 +65,7 @@ class Responder(Listener):
         """The open ones."""
         self.failures = Failures("The policy")
         self._settings, self._store, self._notifications = settings, store, notifications
-        self._kind, self._enforce, self._unverified = kind, enforce, unverified
+        self.kind, self._enforce, self._unverified = kind, enforce, unverified
         self._policy = Policy(settings)
         self._guards = guards or Guards(settings, store)
         self._told = store.latest()  # what earlier runs decided is not announced again
@@ -106,7 +107,7 @@ class Responder(Listener):
     def advance(self, now: float) -> None:
         """End what has expired, and take up what `sentinel nodes` has changed."""
         with self.failures.caught():
-            if self._store.due(self._kind, now):
+            if self._store.due(self.kind, now):
                 self._store.write(partial(self._expire, now))
         with self.failures.caught():
             if self._enforce and abs(now - self._reviewed) >= REVIEW:
@@ -150,7 +151,7 @@ class Responder(Listener):
         """Why no block may rest on this evidence."""
         if not incident.blockable:
             return incident.doubt or doubts.DOUBTS[doubts.NOVELTY]
-        if self._kind == "obs":
+        if self.kind != ADDRESS:
             return None
         if not (incident.verified or self._unverified):
             return incident.doubt or doubts.FORGEABLE
@@ -180,7 +181,7 @@ class Responder(Listener):
         def change() -> tuple[Node, Node, str | None]:
             stored, why = self._store.get(name), reason[:300]
             # A verdict that comes as a wait ends is on the period in which the node could not send.
-            old = stored if self._kind == "obs" else self._save(stored, self._policy.expire(stored, now))
+            old = stored if self.kind != ADDRESS else self._save(stored, self._policy.expire(stored, now))
             new = self._policy.step(old, verdict, now, why)
             refusal = objection or (self._cap(now) if new.barred and not old.barred else None)
             if refusal:
@@ -212,7 +213,7 @@ class Responder(Listener):
     def _review(self, now: float) -> None:
         self._freed = {name: time for name, time in self._freed.items() if now - time < 3600}
         attacks = {
-            node.name: _attack(node) for node in self._store.barred() if kind_of(node.name) == self._kind
+            node.name: _attack(node) for node in self._store.barred() if kind_of(node.name) == self.kind
         }
         for name, objection in self._guards.objections(attacks).items():
             self._store.write(partial(self._lift, name, now, objection))
@@ -222,7 +223,7 @@ class Responder(Listener):
         self._save(node, node.moved(Status.TRUSTED, now, reason))
 
     def _expire(self, now: float) -> None:
-        for node in self._store.due(self._kind, now):
+        for node in self._store.due(self.kind, now):
             self._save(node, self._policy.expire(node, now))
 
     def _save(self, old: Node, new: Node) -> Node:
@@ -240,12 +241,10 @@ class Responder(Listener):
             with self.failures.caught():
                 self._review(by_hand[-1])
             entries = self._store.audit(self._told)
-        decisions = [entry.decision for entry in entries if kind_of(entry.decision.node) == self._kind]
+        decisions = [entry.decision for entry in entries if kind_of(entry.decision.node) == self.kind]
         moved = any(d.node in self.blocks or d.status in (Status.WAITING, Status.BLOCKED) for d in decisions)
         if self._enforce and (moved or not self._loaded):
-            blocks = {
-                block.node: block for block in self._store.blocks() if kind_of(block.node) == self._kind
-            }
+            blocks = {block.node: block for block in self._store.blocks() if kind_of(block.node) == self.kind}
             self._freed |= {d.node: d.time + LIFTING for d in decisions if d.node in self.blocks}
             self.blocks, self._loaded = blocks, True
             self._enforce(list(blocks.values()))

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Literal, Self
+from typing import Self
 
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Status
+from sentinel.core.nodes import is_address, is_node_kind
 
-Kind = Literal["address", "obs"]
 Network = IPv4Network | IPv6Network
-
-OBS = "obs:"
-"""Starts the name of every OBS node, so that a mistyped address cannot pass for one."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +36,6 @@ class Node:
         )
 
 
-def kind_of(name: str) -> Kind:
-    return "obs" if name.startswith(OBS) else "address"
-
-
 def network_of(name: str) -> Network:
     """An address or range as typed. An IPv6 zone is dropped, and an IPv4-mapped address is its IPv4 one."""
     network = ip_network(name.strip().strip("[]").partition("%")[0], strict=False)
@@ -54,20 +47,20 @@ def network_of(name: str) -> Network:
 
 def node_name(text: str) -> str:
     """The one spelling of a node or a range."""
-    typed = text.strip()
-    if typed.lower().startswith(OBS) and (name := typed[len(OBS) :].strip()):
-        return OBS + name
+    kind, _, name = text.strip().partition(":")
+    if is_node_kind(kind.lower()) and name.strip():
+        return f"{kind.lower()}:{name.strip()}"
     try:
         network = network_of(text)
     except ValueError as error:
         raise SentinelError(
-            f'"{text}" is not a node. Write an address, a range such as 2001:db8::/64, or obs:NAME.'
+            f'"{text}" is not a node. Write an address, a range such as 2001:db8::/64, or KIND:NAME.'
         ) from error
     return str(network.network_address if network.num_addresses == 1 else network)
 
 
 def overlap(first: str, second: str) -> bool:
-    if "obs" in (kind_of(first), kind_of(second)):
+    if not (is_address(first) and is_address(second)):
         return first == second
     return meets(network_of(first), network_of(second))
 

@@ -15,7 +15,8 @@ import platformdirs
 
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Block, Decision, Status
-from sentinel.store.nodes import Kind, Node, kind_of
+from sentinel.core.nodes import kind_of
+from sentinel.store.nodes import Node
 
 log = logging.getLogger(__name__)
 
@@ -167,7 +168,7 @@ class Store:
     def nodes(self) -> list[Node]:
         return self._nodes("1 ORDER BY since DESC")
 
-    def due(self, kind: Kind, now: float) -> list[Node]:
+    def due(self, kind: str, now: float) -> list[Node]:
         return self._nodes("kind = ? AND expires_at <= ? ORDER BY expires_at", kind, now)
 
     def barred(self) -> list[Node]:
@@ -180,6 +181,11 @@ class Store:
         """As far back as the store remembers."""
         now = f"SELECT name FROM nodes WHERE {_BARRED} OR served > 0"
         return {name for (name,) in self._run(f"{now} UNION SELECT node FROM audit WHERE {_BARRED}")}
+
+    def kinds(self) -> set[str]:
+        """The kinds of node that it holds anything on."""
+        names = "SELECT name FROM nodes UNION SELECT name FROM allowed UNION SELECT node FROM audit"
+        return {kind_of(name) for (name,) in self._run(names)}
 
     def count_blocks(self) -> int:
         return int(self._run(f"SELECT count(*) FROM nodes WHERE {_BARRED}")[0][0])

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sentinel.core.findings import Block, Status, Verdict
+from sentinel.core.nodes import ADDRESS, is_node_kind
 from sentinel.host.contracts import Action, Enforcer, Notifier
 from sentinel.testing.findings import block, decision, incident
 from sentinel.testing.row_checks import require
@@ -27,11 +28,11 @@ def check_notifier(kind: type[Notifier], **settings: Any) -> None:
         incident(stage="ended"),
         incident(id="1", label="flood", node=None, src_ip=None, sources=5000, dst_port=443),
         incident(id="2", node="2001:db8:1::/64", src_ip="2001:db8:1::9", dst_ip=None, targets=200),
-        incident(id="3", node="obs:7", targets=0, reasons=(), **nobody),
+        incident(id="3", node="switch:7", targets=0, reasons=(), **nobody),
         incident(id="4", label=HOSTILE, reasons=(HOSTILE,), context={"name": HOSTILE, "size": 1.5}),
     ]
     decisions = [decision(status=status, reason=HOSTILE) for status in Status]
-    decisions.append(decision(node="obs:7", expires_at=None, incident=None))
+    decisions.append(decision(node="switch:7", expires_at=None, incident=None))
     with _running(kind, settings) as call:
         for item in incidents:
             call("on_incident", item)
@@ -47,13 +48,13 @@ def check_enforcer(
     `in_force` reads back the nodes that are blocked, which must be those last given.
     """
     blocks: list[Block] = []
-    if "address" in kind.nodes:
+    if ADDRESS in kind.nodes:
         blocks += [block(), block(node="2001:db8:1::/64", reason=HOSTILE)]
         blocks.append(block(node="2001:db8:2::9", status=Status.WAITING))
-    if "obs" in kind.nodes:
-        blocks += [block(node="obs:7", expires_at=None, reason=HOSTILE)]
-        blocks.append(block(node="obs:8", status=Status.WAITING))
-    require(blocks, 'An enforcer\'s `nodes` must hold "address" or "obs".')
+    for named in filter(is_node_kind, kind.nodes):
+        blocks += [block(node=f"{named}:7", expires_at=None, reason=HOSTILE)]
+        blocks.append(block(node=f"{named}:8", status=Status.WAITING))
+    require(blocks, 'An enforcer\'s `nodes` must hold "address", or a kind that telemetry names.')
     # The second run starts with none: what a run before it left behind must go.
     runs: list[list[list[Block]]] = [[[], blocks, blocks, blocks[1:]], [[]]]
     for rounds in runs:

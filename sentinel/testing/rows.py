@@ -16,9 +16,9 @@ from sentinel.capture.sources import read_capture
 from sentinel.core.errors import PluginError
 from sentinel.engine.pipeline import featurize
 from sentinel.host.contracts import Component
+from sentinel.host.hooks import KINDS
 from sentinel.host.hookspecs import hookimpl
 from sentinel.host.host import Host
-from sentinel.host.registry import KINDS
 from sentinel.testing.captures import Capture
 
 CLIENT, SERVER = "203.0.113.9", "192.0.2.1"

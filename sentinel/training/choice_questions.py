@@ -28,7 +28,7 @@ from sentinel.training.usual import typical
 
 Row = dict[Any, Any]
 _STANDING_OUT = 5
-_SUMMARY = "protocol_type", "service", "flag", "duration", "src_bytes", "dst_bytes"
+_FACTS = 6
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Questions:
             ts = float(epoch_seconds(pd.Series([row["ts"]]), 'the column "ts"')[0])
             selector: dict[str, object] = {"community_id": row["community_id"], "ts": f"{ts:.6f}"}
             heading = f"{_ends(row)} at {datetime.fromtimestamp(ts, UTC):%Y-%m-%d %H:%M:%S} UTC"
-            facts = [name for name in _SUMMARY if name in row]
+            facts = [name for kind in data.extractors for name in kind.summary if name in row]
         else:
             file, number = data.files[place], int(data.numbers[place])
             # Without its file, the answer would pass to the same row of whichever table came next.
@@ -138,9 +138,7 @@ class Questions:
             selector = {"row": number, "file": file, "row_fingerprint": spelt(int(held[0]))}
             heading = ": ".join(filter(None, [f"{Path(file).name} row {number}", _ends(row)]))
             others = [name for name in row if name not in (*data.features, data.label_column)]
-            facts = [name for name in (*others, *data.features) if shown(row[name]) != "blank"][
-                : len(_SUMMARY)
-            ]
+            facts = [name for name in (*others, *data.features) if shown(row[name]) != "blank"][:_FACTS]
         summary = ", ".join(f"{name} {shown(row[name])}" for name in facts)
         alike = self._chooser.alike(choice.row)
         return Question(choice.row, selector, heading, summary, unusual, alike, why, guess)
@@ -159,7 +157,8 @@ def model_in_use(path: Path | None, data: Dataset, host: Host) -> Model | None:
 
 def _ends(row: Row) -> str:
     """Who to whom, if the row tells."""
-    ends, has_ports = [], row.get("protocol_type") != "icmp"
+    # The port columns of ICMP hold its type and code.
+    ends, has_ports = [], "icmp" not in map(str, row.values())
     for side in "src", "dst":
         address, port = (find(row, f"{side}_{part}") for part in ("ip", "port"))
         if address is None:

@@ -37,7 +37,7 @@ def train(
     *,
     host: Host | None = None,
     labels: Path | str | None = None,
-    learner: str | Learner = "auto",
+    learner: str | Learner | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     options: TableOptions = DEFAULTS,
@@ -55,6 +55,7 @@ def train(
     share of trusted training rows that may count as novel. `limit` caps the unlabelled connections.
     """
     host = host or Host()
+    learner = host.default_learner() if learner is None else learner
     chosen: Learner = host.create(Learner, learner, **settings or {}) if isinstance(learner, str) else learner
     data = gather(
         inputs, host=host, labels=labels, options=options, seed=seed, limit=limit, progress=progress

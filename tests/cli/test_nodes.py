@@ -7,6 +7,7 @@ import pytest
 from sentinel import Status
 from sentinel.store.nodes import Node
 from sentinel.store.store import MAX_NODES, Store, store_path
+from tests.settings import write_settings
 
 needs_ip = pytest.mark.skipif(not shutil.which("ip"), reason="blocking an address needs iproute2")
 
@@ -33,7 +34,13 @@ def test_operator_blocks_allows_and_releases_and_the_trail_tells_it(cli):
 
 @needs_ip
 @pytest.mark.parametrize(
-    ("node", "why"), [("127.0.0.1", "loopback"), ("0.0.0.0/0", "is a range"), ("obs:", "not a node")]
+    ("node", "why"),
+    [
+        ("127.0.0.1", "loopback"),
+        ("0.0.0.0/0", "is a range"),
+        ("obs:", "not a node"),
+        ("osb:3", "or obs:NAME"),
+    ],
 )
 def test_special_or_mistyped_address_is_refused(cli, node, why):
     assert why in cli("nodes", "block", node, code=1).stderr
@@ -49,3 +56,9 @@ def test_full_store_is_listed_a_line_for_each_node_with_blocks_first(cli):
     lines = cli("nodes", "list").stdout.splitlines()
     assert len(lines) == 1 + MAX_NODES
     assert lines[1].split()[:2] == ["obs:3", "Blocked"]
+
+
+def test_a_stored_node_can_be_released_after_its_plugin_has_gone(cli):
+    cli("nodes", "block", "OBS: 3")
+    write_settings("plugins.disabled = ['obs']")
+    assert cli("nodes", "release", "obs:3").stdout == "Released obs:3.\n"

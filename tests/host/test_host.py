@@ -1,12 +1,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import sentinel
-from sentinel import Column, Extractor, Host, Notifier, SentinelError
+from sentinel import Column, Extractor, Host, Learner, Notifier, SentinelError, hookimpl
 from tests.plugins import plugin
 from tests.settings import write_settings
 from tests.traffic import medley, saved
@@ -19,13 +20,29 @@ class Pager(Notifier):
     level: int = 1
 
 
-def extractor(function, column="extra"):
-    members = {
+def extractor(function, column="extra", **members):
+    members |= {
         "name": "extra",
         "columns": (Column(column, "A test"),),
         "extract": lambda _, rows, __: function(rows),
     }
     return plugin(sentinel_extractors=[type("Extra", (Extractor,), members)])
+
+
+def wrapping(change):
+    def wrapper():
+        return change((yield))
+
+    return SimpleNamespace(around=hookimpl(wrapper=True, specname="sentinel_notifiers")(wrapper))
+
+
+def notifier(name, **options):
+    kind = type("Named", (Notifier,), {"name": name})
+    return SimpleNamespace(mine=hookimpl(specname="sentinel_notifiers", **options)(lambda: [kind]))
+
+
+def brought(host):
+    return {plugin.name: [item.name for item in plugin.components] for plugin in host.plugins}
 
 
 def test_flags_outrank_the_environment_which_outranks_the_file(monkeypatch):
@@ -73,6 +90,14 @@ def test_a_bad_setting_is_an_error_that_names_it(text, message):
         ),
         (plugin(sentinel_notifiers=[type("Twin", (Notifier,), {"name": "policy"})]), "taken"),
         (plugin(sentinel_notifier=[Pager]), "unknown hook"),
+        (plugin(sentinel_notifiers=[Pager], sentinel_commands=lambda: 1 / 0), "ZeroDivisionError"),
+        (plugin(sentinel_notifiers=[Pager], sentinel_command=[]), "unknown hook"),
+        (wrapping(lambda results: results.clear() or 1 / 0), "ZeroDivisionError"),
+        (wrapping(lambda results: [*results, Pager]), "list of such lists"),
+        (wrapping(lambda results: results * 2), "taken"),
+        (SimpleNamespace(sentinel_notifiers=hookimpl(wrapper=True)(lambda: [Pager])), "generator"),
+        (SimpleNamespace(sentinel_notifiers=hookimpl(lambda host: [])), "host"),
+        (extractor(lambda rows: rows, node_kind="fe80"), "IPv6"),
         (type("Future", (), {"SENTINEL_API": 99}), "needs plugin API 99"),
     ],
 )
@@ -81,6 +106,64 @@ def test_a_broken_plugin_is_named_and_skipped(broken, cause, caplog):
     assert {"eve", "pager"} <= set(host.classes(Notifier))
     (message,) = caplog.messages
     assert '"broken"' in message and cause in message
+
+
+def test_components_come_in_load_order_unless_a_hook_asks_to_be_first_or_last():
+    options = {"z": {"trylast": True}, "b": {}, "c": {}, "a": {"tryfirst": True}}
+    host = Host(plugins={name: notifier(name, **given) for name, given in options.items()})
+    assert list(host.classes(Notifier)) == ["a", *Host().classes(Notifier), "b", "c", "z"]
+    assert [brought(host)[name] for name in options] == [[name] for name in options]
+
+
+def test_going_first_takes_no_name_from_a_bundled_plugin():
+    host = Host(plugins={"pushy": notifier("eve", tryfirst=True)})
+    assert host.plugins[-1].error == 'the name "eve" is taken by the plugin "actions"'
+
+
+def test_a_wrapper_sees_every_plugins_result_and_may_replace_or_drop_a_component():
+    def change(results):
+        kept = [item for result in results for item in result if item.name not in ("eve", "late")]
+        return [kept, [type("Own", (Notifier,), {"name": "eve"})]]
+
+    plugins = {"editor": wrapping(change), "idle": wrapping(list), "late": notifier("late")}
+    host = Host({"late": {"team": "ops"}}, plugins=plugins)
+    assert host.classes(Notifier)["eve"].__name__ == "Own" and "late" not in host.classes(Notifier)
+    assert [brought(host)[name] for name in plugins] == [["eve"], [], []]
+
+
+def test_an_old_style_wrapper_and_an_optional_hook_work():
+    class Old:
+        @hookimpl(hookwrapper=True)
+        def sentinel_notifiers(self):
+            (yield).force_result([[Pager]])
+
+        @hookimpl(optionalhook=True)
+        def sentinel_of_a_later_release(self): ...
+
+    assert list(Host(plugins={"old": Old()}).classes(Notifier)) == ["pager"]
+
+
+def test_a_hook_runs_once_and_may_yield():
+    calls = []
+
+    def notifiers():
+        calls.append(1)
+        yield Pager
+
+    host = Host(
+        plugins={"p": plugin(sentinel_notifiers=notifiers), "kdd": notifier("x"), "w": wrapping(list)}
+    )
+    assert calls == [1] and {"pager", "x"} <= set(host.classes(Notifier))
+
+
+def test_the_default_learner_is_the_first_that_a_plugin_declares():
+    mine = type("Mine", (Learner,), {"name": "mine", "is_default": True, "build": None})
+    plugins = {"p": plugin(sentinel_learners=[mine])}
+    without = {"plugins": {"disabled": ["auto"]}}
+    assert Host(plugins=plugins).default_learner() == "auto"
+    assert Host(without, plugins=plugins).default_learner() == "mine"
+    with pytest.raises(SentinelError, match=r"default learner is not loaded.*one of: st, mst"):
+        Host(without).default_learner()
 
 
 def test_a_disabled_plugin_is_not_loaded_and_its_settings_may_stay():

@@ -60,7 +60,7 @@ def test_each_reader_of_a_pipe_is_told_the_whole_state(controller):
 
 
 def test_blocking_does_not_start_with_nowhere_to_write(tmp_path):
-    with pytest.raises(SentinelError, match=r"\[controller\]"):
+    with pytest.raises(SentinelError, match=r"controller\.path"):
         Controller().open()
     with pytest.raises(SentinelError, match="No such file"):
         Controller(tmp_path / "missing/decisions").open()

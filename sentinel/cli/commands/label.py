@@ -59,7 +59,7 @@ def label(
         given = labels if sheet.lines else None
         data = gather(inputs, host=host, labels=given, options=options, seed=seed, progress=show)
         in_use = model_in_use(model, data, host)
-        questions = Questions(data, host.create(Learner, "auto"), in_use, seed)
+        questions = Questions(data, host.create(Learner, host.default_learner()), in_use, seed)
 
     if no_input:
         with progress("Choosing"):

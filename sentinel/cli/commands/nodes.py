@@ -16,19 +16,25 @@ import typer
 from sentinel.cli.durations import duration
 from sentinel.cli.options import AsJson
 from sentinel.cli.terminal import print_json, say
+from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Status
+from sentinel.core.nodes import ADDRESS, is_address, kind_of
 from sentinel.core.text import printable, span
-from sentinel.store.nodes import kind_of, node_name, overlap
+from sentinel.store.nodes import node_name, overlap
 
 if TYPE_CHECKING:
+    from sentinel.host.host import Host
     from sentinel.host.settings import Settings
     from sentinel.response.control import Operator
+    from sentinel.store.store import Store
 
 app = typer.Typer()
 nodes = typer.Typer(help="Show and change node status, also while `watch` runs.", no_args_is_help=True)
 app.add_typer(nodes, name="nodes")
 
-Name = Annotated[str, typer.Argument(metavar="NODE", help="An address, a range, or obs:NAME.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NODE", help="An address, a range, or KIND:NAME from telemetry.")
+]
 Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
 TIMES = "time", "since", "expires_at"
 
@@ -43,9 +49,9 @@ def list_nodes(
 
     with _session() as (operator, settings):
         policy = Policy(settings)
-        # An OBS node's time is its telemetry's, which only the process that reads it knows.
+        # A telemetry node's time is its telemetry's, which only the process that reads it knows.
         known = [
-            policy.expire(node, operator.now) if kind_of(node.name) == "address" else node
+            policy.expire(node, operator.now) if is_address(node.name) else node
             for node in operator.store.nodes()
         ]
         allowed = [(str(network), None, "blocking.allow") for network in settings.blocking.allow]
@@ -68,7 +74,7 @@ def history(
 ) -> None:
     """Show the audit trail: each change of status, who made it and why."""
     name = node and node_name(node)
-    with _session() as (operator, _):
+    with _session(name) as (operator, _):
         newest = reversed(operator.store.audit())
         wanted = (entry for entry in newest if not name or overlap(entry.decision.node, name))
         rows: list[tuple[object, ...]] = [
@@ -89,14 +95,14 @@ def history(
 
 @nodes.command()
 def block(
-    node: Annotated[str, typer.Argument(help="An address, an IPv6 /64, or obs:NAME.")],
+    node: Annotated[str, typer.Argument(help="An address, an IPv6 /64, or KIND:NAME from telemetry.")],
     length: Annotated[
         float | None,
         typer.Option(
             "--for",
             parser=duration,
             metavar="TIME",
-            help="Such as 30m or 7d. Default: policy.block. An OBS node stays blocked until released.",
+            help="Such as 30m or 7d. Default: policy.block. A telemetry node stays blocked until released.",
         ),
     ] = None,
     reason: Reason = "blocked by the operator",
@@ -105,10 +111,10 @@ def block(
     from sentinel.response.guards import Guards
 
     name = node_name(node)
-    if kind_of(name) == "obs" and length:
-        raise typer.BadParameter("an OBS node stays blocked until released.", param_hint="--for")
-    with _session() as (operator, settings):
-        seconds = None if kind_of(name) == "obs" else length or settings.policy.block
+    if length and not is_address(name):
+        raise typer.BadParameter("a telemetry node stays blocked until released.", param_hint="--for")
+    with _session(name) as (operator, settings):
+        seconds = (length or settings.policy.block) if is_address(name) else None
         operator.block(name, seconds, printable(reason), Guards(settings, operator.store))
     print(printable(f"Blocked {name} {f'for {span(seconds)}' if seconds else 'until released'}."))
     say(_saved(operator))
@@ -118,7 +124,7 @@ def block(
 def release(node: Name, reason: Reason = "released by the operator") -> None:
     """Trust a node again, and forget its earlier blocks. New evidence can block it anew."""
     name = node_name(node)
-    with _session() as (operator, _):
+    with _session(name) as (operator, _):
         released = operator.release(name, printable(reason))
     for item in released:
         print(printable(f"Released {item.name}."))
@@ -133,7 +139,7 @@ def allow(
 ) -> None:
     """Never block a node or range, and lift any block on it. It still raises alerts."""
     name = node_name(node)
-    with _session() as (operator, _):
+    with _session(name) as (operator, _):
         if remove:
             operator.disallow(name)
             print(printable(f"Took {name} off the allow list."))
@@ -153,18 +159,30 @@ def _saved(operator: Operator) -> str:
 
 
 @contextmanager
-def _session() -> Iterator[tuple[Operator, Settings]]:
+def _session(node: str | None = None) -> Iterator[tuple[Operator, Settings]]:
     from sentinel.host.host import Host
     from sentinel.response.control import Operator
     from sentinel.store.store import Store, store_path
 
-    settings = Host().settings
+    host = Host()
     try:
         user = os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # a user without a name, as in a container
         user = f"uid {os.getuid()}"
-    with Store(store_path(settings.policy.store), brief=True) as store:
-        yield Operator(store, printable(user), time.time()), settings
+    with Store(store_path(host.settings.policy.store), brief=True) as store:
+        if node and not is_address(node):
+            _require_known_kind(node, host, store)
+        yield Operator(store, printable(user), time.time()), host.settings
+
+
+def _require_known_kind(node: str, host: Host, store: Store) -> None:
+    """A mistyped name must not pass for a node. Those in the store count even if their plugin has gone."""
+    from sentinel.runs.telemetry import layouts, node_kind
+
+    kinds = {node_kind(layout, host) for layout in layouts(host)}
+    if kind_of(node) not in kinds and kind_of(node) not in (kinds := kinds | store.kinds()):
+        forms = "".join(f", or {kind}:NAME" for kind in sorted(kinds - {ADDRESS}))
+        raise SentinelError(f'"{node}" is not a node. Write an address or a range{forms}.')
 
 
 def _show(fields: tuple[str, ...], rows: list[tuple[object, ...]], as_json: bool, if_empty: str) -> None:

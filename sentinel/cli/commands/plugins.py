@@ -19,9 +19,13 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
     """List the plugins that are loaded and those that failed."""
     if context.invoked_subcommand:
         return
+    from sentinel.host.contracts import Learner
+    from sentinel.host.hooks import KINDS
     from sentinel.host.host import Host
-    from sentinel.host.registry import KINDS
 
+    host = Host()
+    # Only for the eye: programs match the JSON's entries.
+    default = None if as_json else next((n for n, k in host.classes(Learner).items() if k.is_default), None)
     rows = [
         {
             "plugin": plugin.name,
@@ -29,7 +33,7 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
             "state": plugin.state,
             "brings": (
                 *(
-                    f"{kind.__name__.lower()} {component.name}"
+                    f"{kind.__name__.lower()} {component.name}" + " (default)" * (component.name == default)
                     for component in plugin.components
                     for kind in KINDS.values()
                     if issubclass(component, kind)
@@ -37,7 +41,7 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
                 *(f"command {command.__name__}" for command in plugin.commands),
             ),
         }
-        for plugin in Host().plugins
+        for plugin in host.plugins
     ]
     if as_json:
         print_json(rows)

@@ -23,8 +23,6 @@ _STOPS = {
     "all_labeled": "every row has a label",
     "no_change": "another round would change nothing",
     "max_iter": "it has run its last round",
-    "thresholds_found": "the voters have agreed",
-    "no_thresholds": "the voters could not agree on every class",
 }
 
 
@@ -34,7 +32,9 @@ def train(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Captures or tables.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     labels: LabelsPath = None,
-    learner: Annotated[str, typer.Option(help="One of those that `sentinel plugins` lists.")] = "auto",
+    learner: Annotated[
+        str | None, typer.Option(help="Another than the default: `sentinel plugins` lists them.")
+    ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the learner.")
     ] = None,
@@ -55,15 +55,19 @@ def train(
     options: TableOptions,
 ) -> None:
     """Train a model on labelled and unlabelled rows."""
+    from sentinel.host.contracts import Learner
+    from sentinel.host.host import Host
     from sentinel.sources.protection import protect_inputs
     from sentinel.training import training
     from sentinel.training.dataset import LIMIT
 
     protect_inputs([output], [*inputs, labels])
+    host = Host()
     # Claimed first: an output that cannot be written should not cost a training run.
     with atomic_output(output) as scratch, progress("Training") as show:
         model = training.train(
             inputs,
+            host=host,
             labels=labels,
             learner=learner,
             settings=learner_settings(settings),
@@ -83,10 +87,11 @@ def train(
             | {"features": model.features}
         )
     else:
-        _report(model.manifest, output, baseline)
+        stops = _STOPS | dict(host.classes(Learner)[model.manifest.learner].stop_reasons)
+        _report(model.manifest, output, baseline, stops)
 
 
-def _report(manifest: Manifest, output: Path, baseline: bool) -> None:
+def _report(manifest: Manifest, output: Path, baseline: bool, stops: dict[str, str]) -> None:
     seeded = any(use.seeds for use in manifest.classes)
     rows = [
         [
@@ -104,7 +109,7 @@ def _report(manifest: Manifest, output: Path, baseline: bool) -> None:
         f"{counted(manifest.unlabelled, 'unlabelled row')}."
     ]
     if manifest.stopped:
-        lines.append(f"Learning stopped: {_STOPS.get(manifest.stopped, manifest.stopped)}.")
+        lines.append(f"Learning stopped: {stops.get(manifest.stopped, manifest.stopped)}.")
     if seeded:
         lines.append("Seeds are the starter's labelled rows. Yours outrank them.")
     if estimate := manifest.baseline:

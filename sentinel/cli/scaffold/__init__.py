@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sentinel.core.errors import SentinelError
 from sentinel.host.hookspecs import API_VERSION
-from sentinel.host.registry import RESERVED, load_plugins
+from sentinel.host.registry import RESERVED, Registry
 
 _NAME = re.compile(r"(?:sentinel[-_])?([a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)", re.IGNORECASE | re.ASCII)
 
@@ -25,7 +25,7 @@ def create_plugin(folder: Path, kind: str) -> None:
         raise SentinelError(f"{folder} already exists. Choose another name, or move it away.")
     # Underscores, since the name is also part of environment variables and of the import name.
     name = match[1].lower().replace("-", "_")
-    plugins = load_plugins()
+    plugins = Registry().plugins
     # sentinel-ids and SENTINEL_CONFIG are in use too.
     taken = {*RESERVED, "ids", "config", *(plugin.name for plugin in plugins)}
     taken.update(component.name for plugin in plugins for component in plugin.components)

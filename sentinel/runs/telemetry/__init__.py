@@ -14,3 +14,8 @@ def is_telemetry(extractor: type[Extractor] | None) -> bool:
 def layouts(host: Host) -> list[type[Extractor]]:
     """The extractors of telemetry."""
     return list(filter(is_telemetry, host.classes(Extractor).values()))
+
+
+def node_kind(layout: type[Extractor], host: Host) -> str:
+    """The kind of node that this telemetry names."""
+    return next((other.node_kind for other in (layout, *layouts(host)) if other.node_kind), "node")

@@ -14,9 +14,15 @@ from sentinel.host.host import Host
 from sentinel.model.model import Model
 from sentinel.response.dispatch import Notifications
 from sentinel.response.responder import ALERT_ONLY, Responder
-from sentinel.runs.telemetry.judge import NodeJudge, NodeReport, reports, require_telemetry_model, scored
+from sentinel.runs.telemetry.judge import (
+    NodeJudge,
+    NodeReport,
+    node_kind_for,
+    reports,
+    require_telemetry_model,
+    scored,
+)
 from sentinel.runs.telemetry.periods import schedule
-from sentinel.store.nodes import OBS
 from sentinel.store.store import Store
 
 Tell = Callable[[Incident], None]
@@ -53,7 +59,7 @@ class _Unenforced(Notifications):
             self._tell(incident)
 
     def decision(self, decision: Decision) -> None:
-        self.decisions[decision.node.removeprefix(OBS)] = decision
+        self.decisions[decision.node.partition(":")[2]] = decision
 
 
 class ClosedLoop:
@@ -71,9 +77,10 @@ class ClosedLoop:
         self._now = 0.0
 
     def __enter__(self) -> Self:
+        kind = node_kind_for(self._model, self._host)
         self._stack, settings = ExitStack(), self._host.settings
         store = self._stack.enter_context(Store())
-        responder = Responder(settings, store, self._notifications, kind="obs", enforce=lambda blocks: None)
+        responder = Responder(settings, store, self._notifications, kind=kind, enforce=lambda blocks: None)
         self._judge = NodeJudge(self._host, self._model, responder)
         return self
 

@@ -11,15 +11,19 @@ from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Incident, Status, Verdict
 from sentinel.core.text import counted
 from sentinel.features.tables import with_extracted
+from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.model.model import Model
 from sentinel.response.responder import Responder
-from sentinel.runs.telemetry import is_telemetry, layouts
-from sentinel.store.nodes import OBS
+from sentinel.runs.telemetry import is_telemetry, layouts, node_kind
 from sentinel.tables.names import find, quoted
 from sentinel.tables.values import as_text
 
 NOVEL = "unlike your telemetry"
+_OTHER_MODEL = (
+    "The model was not trained on node telemetry. Make one with `sentinel train TELEMETRY -o MODEL`, "
+    "and give it with --model."
+)
 MAX_NODES = 10_000
 CLEAN, ODD, SUSPICIOUS, MALICIOUS = range(4)
 """How grave a row is. An odd one, novel or of a class without a verdict, alerts and never bars a node."""
@@ -44,18 +48,36 @@ class NodeReport(NamedTuple):
 def scored(table: pd.DataFrame, model: Model, host: Host) -> pd.DataFrame:
     """Raw telemetry with its extractor's columns and the model's scores."""
     rows, extractor = with_extracted(table, host)
-    if not is_telemetry(extractor):
+    if not (extractor and is_telemetry(extractor)):
         raise SentinelError(f"The columns {quoted(table.columns)} are no layout of node telemetry.")
-    return rows.assign(**model.predict(rows))
+    scores = model.predict(rows)
+    if (kind := node_kind(extractor, host)) != (learnt := node_kind_for(model, host)):
+        raise SentinelError(
+            f"The model judges {learnt} nodes, and these are {kind} nodes. Train one on them."
+        )
+    return rows.assign(**scores)
 
 
 def require_telemetry_model(model: Model, host: Host) -> None:
-    offers = ([column.name for column in kind.columns] for kind in layouts(host))
-    if not any(all(find(names, feature) for feature in model.features) for names in offers):
-        raise SentinelError(
-            "The model was not trained on node telemetry. Make one with `sentinel train TELEMETRY -o MODEL`, "
-            "and give it with --model."
-        )
+    if not _layouts_for(model, host):
+        raise SentinelError(_OTHER_MODEL)
+
+
+def node_kind_for(model: Model, host: Host) -> str:
+    """The kind of node that the model judges, which a run must know before its first row."""
+    for layout in _layouts_for(model, host) or layouts(host):
+        return node_kind(layout, host)
+    raise SentinelError(_OTHER_MODEL)
+
+
+def _layouts_for(model: Model, host: Host) -> list[type[Extractor]]:
+    """Those that have all its features, with any that it was trained on first."""
+    fitting = [
+        layout
+        for layout in layouts(host)
+        if all(find([column.name for column in layout.columns], feature) for feature in model.features)
+    ]
+    return sorted(fitting, key=lambda layout: layout.name not in model.manifest.extractors)
 
 
 def reports(rows: pd.DataFrame, model: Model) -> Iterator[NodeReport]:
@@ -120,7 +142,7 @@ class NodeJudge:
             self._flag(report, gravity, now)
         elif not history.trusted:
             status = self._responder.step(
-                OBS + report.node, Verdict.TRUSTED, now, f"its period is classed as {report.label}"
+                self._name(report), Verdict.TRUSTED, now, f"its period is classed as {report.label}"
             )
             history.trusted = status is Status.TRUSTED
 
@@ -130,7 +152,7 @@ class NodeJudge:
         if known is None:
             identity = hashlib.sha256(repr((report.node, report.period, now)).encode()).hexdigest()[:12]
             known = Incident(
-                identity, report.label, verdict, "opened", now, now, now, OBS + report.node, targets=0
+                identity, report.label, verdict, "opened", now, now, now, self._name(report), targets=0
             )
         incident = replace(known, stage="ongoing", time=now, last_seen=now, connections=known.connections + 1)
         if gravity > worst:
@@ -153,6 +175,9 @@ class NodeJudge:
                 incident, label=report.label, verdict=verdict, blockable=gravity > ODD, reasons=()
             )
         self._responder.respond(incident)
+
+    def _name(self, report: NodeReport) -> str:
+        return f"{self._responder.kind}:{report.node}"
 
     def _end(self, node: str, now: float) -> None:
         incident, _ = self._open.pop(node)

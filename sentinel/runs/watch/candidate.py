@@ -52,7 +52,7 @@ def retrain(folder: Path, labels: Path, in_use: Path, host: Host) -> str:
     new = train(
         data.rows.assign(label=data.labels)[~aside],
         host=host,
-        learner=old.manifest.learner if own else "auto",
+        learner=old.manifest.learner if own else None,
         settings=old.manifest.settings if own else None,
         verdicts={
             name: verdict for name in set(data.labels[labelled & ~aside]) if (verdict := verdicts[name])

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 
+from sentinel.core.nodes import ADDRESS
 from sentinel.host.contracts import Enforcer, Notifier
 from sentinel.host.host import Host
 from sentinel.response.dispatch import Notifications
@@ -22,7 +23,6 @@ from sentinel.runs.watch.activity import Activity, State
 from sentinel.runs.watch.models import Models
 from sentinel.runs.watch.view import LinePrinter, live_view
 from sentinel.store.live_store import LiveStore
-from sentinel.store.nodes import Kind
 from sentinel.store.store import store_path
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Session:
 
 
 @contextmanager
-def session(title: str, kind: Kind, host: Host, options: Options, models: Models) -> Iterator[Session]:
+def session(title: str, kind: str, host: Host, options: Options, models: Models) -> Iterator[Session]:
     """Start the actions, the view and the metrics. Inside, a signal to stop only sets `stop`."""
     settings = host.settings
     on_screen = sys.stdout.isatty()
@@ -60,7 +60,7 @@ def session(title: str, kind: Kind, host: Host, options: Options, models: Models
         enforcement = None
         if options.block:
             enforcement = stack.enter_context(Enforcement(host.create_all(Enforcer), kind, store))
-            if kind == "address":
+            if kind == ADDRESS:
                 guards.machine()  # refuses to start where it cannot tell whom to spare
         notifiers = [*host.create_all(Notifier), activity, *([] if on_screen else [LinePrinter()])]
         notifications = Notifications(notifiers, lossless=False)

@@ -15,7 +15,14 @@ from sentinel.core.text import counted
 from sentinel.host.host import Host
 from sentinel.response.actions import Failures
 from sentinel.runs.telemetry.follow import POLL, GrowingFile, Pipe
-from sentinel.runs.telemetry.judge import NodeJudge, NodeReport, reports, require_telemetry_model, scored
+from sentinel.runs.telemetry.judge import (
+    NodeJudge,
+    NodeReport,
+    node_kind_for,
+    reports,
+    require_telemetry_model,
+    scored,
+)
 from sentinel.runs.telemetry.stream import TelemetryReader
 from sentinel.runs.watch.models import Models
 from sentinel.runs.watch.session import Options, session
@@ -35,7 +42,7 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
     stream = TelemetryReader(host, lambda table: scored(table, judge.model, host))
     with ExitStack() as stack:
         title = "standard input" if source == STDIN else str(source)
-        live = stack.enter_context(session(title, "obs", host, options, models))
+        live = stack.enter_context(session(title, node_kind_for(models.current, host), host, options, models))
         live.counts["rows"] = 0
         judge = NodeJudge(host, models.current, live.responder)
         stack.callback(lambda: judge.finish(time.time()))

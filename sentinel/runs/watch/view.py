@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from sentinel.core.console import console, table
 from sentinel.core.findings import Decision, Incident, Status
+from sentinel.core.nodes import is_address
 from sentinel.core.text import counted, printable, span
 from sentinel.host.contracts import Notifier
 from sentinel.response.responder import title
 from sentinel.runs.watch.activity import DROPPED, State
-from sentinel.store.nodes import kind_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -153,6 +153,6 @@ def _target(incident: Incident) -> str:
 
 
 def _extent(incident: Incident) -> str:
-    if incident.node and kind_of(incident.node) == "obs":
+    if incident.node and not is_address(incident.node):
         return f", {counted(incident.connections, 'period')}"
     return f" to {_target(incident)}, {counted(incident.connections, 'connection')}"
