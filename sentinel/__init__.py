@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import atomic_output
-from sentinel.core.findings import Block, Decision, Evidence, Incident, Status, Verdict
+from sentinel.core.findings import Block, Decision, Evidence, Incident, Status, Traits, Verdict
+from sentinel.core.rows import PAYLOAD
 from sentinel.host.contracts import (
     Column,
     Detector,
@@ -60,6 +61,7 @@ _LAZY = {
 __all__ = [
     "API_VERSION",
     "FLOW_COLUMNS",
+    "PAYLOAD",
     "Analysis",
     "Block",
     "Chunk",
@@ -84,6 +86,7 @@ __all__ = [
     "Status",
     "TableOptions",
     "Training",
+    "Traits",
     "Verdict",
     "analyze",
     "atomic_output",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
-from sentinel import Detector, Evidence, Verdict
+from sentinel import PAYLOAD, Detector, Evidence, Traits, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 class BreakIn(Detector):
     name = "break-in"
     needs = ("guesses_before_login", "guessing_began")
+    traits: ClassVar[Mapping[str, Traits]] = {
+        "break-in": Traits(Verdict.MALICIOUS, blames="sender", rank=1, needs=(PAYLOAD,))
+    }
 
     def detect(self, rows: pd.DataFrame) -> Iterator[Evidence]:
         guesses, began = (rows[name].to_numpy() for name in self.needs)

@@ -22,6 +22,30 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Traits:
+    """How the incidents of one class are made and handled. With the defaults, no class is silent."""
+
+    verdict: Verdict | None = None
+    """A model's class gets it unless the user chooses another. A detector's findings get none graver."""
+    blames: Literal["sender", "sender or target"] = "sender or target"
+    """With the second, a crowd of unverified senders is one incident on its target, and accuses nobody."""
+    bystanders: bool = False
+    """Honest clients of a target under attack can get this class.
+
+    A sender is then accused only for a large share of all evidence on the target, not just of this class's.
+    """
+    may_block: bool = True
+    idle: float | None = None
+    """Seconds without new evidence that end an incident. None takes the setting `incidents.idle`."""
+    least_packets: float = 0
+    """The fewest with which one connection can open an incident by itself."""
+    rank: int = 0
+    """Higher ranks are listed first."""
+    needs: tuple[str, ...] = ()
+    """What a source must have to show the class: `PAYLOAD`, or columns that a source may lack."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     """A detector's finding about one of the rows that it was shown."""
 
@@ -51,7 +75,7 @@ class Incident:
     first_seen: float
     last_seen: float
     node: str | None
-    """Who is blamed: an address, an IPv6 prefix or a telemetry node. None for a flood from many."""
+    """Who is blamed: an address, an IPv6 prefix or a telemetry node. None for many sources."""
     src_ip: str | None = None
     dst_ip: str | None = None
     """The target, if there is only one. Likewise `dst_port` and `protocol`."""
@@ -78,6 +102,8 @@ class Incident:
     """For a break-in, when the sender's refused logins began. A later session may be the intruder's."""
     doubt: str = ""
     """Why it is not `blockable`, or else why it is not `verified`."""
+    rank: int = 0
+    """Its class's. Higher ranks are listed first."""
 
 
 @dataclass(frozen=True)

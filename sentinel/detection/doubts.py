@@ -1,4 +1,4 @@
-"""Why a row of evidence may not lead to a block. A row's `_doubt` is a position in `DOUBTS`."""
+"""Why a row of evidence may not lead to a block. A row's `doubt` is a position in `DOUBTS`."""
 
 DOUBTS = (
     "",
@@ -13,3 +13,5 @@ NONE, UNSURE, INCONCLUSIVE, MOVABLE, MILD, NO_VERDICT, NOVELTY = range(len(DOUBT
 TOO_LITTLE = "there is too little evidence so far"
 TOO_LITTLE_VERIFIED = "too little of the evidence is verified so far"
 FORGEABLE = "the evidence could be forged (--block-unverified blocks on it)"
+ALERTS_ONLY = "this class never blocks"
+SUMMED = "it stands for many senders, which could be forged"

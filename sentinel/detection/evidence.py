@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,18 +13,21 @@ import pandas as pd
 from sentinel.core.findings import Evidence, Verdict
 from sentinel.detection import doubts
 from sentinel.detection.network import suppressed
+from sentinel.detection.schema import Flagged, make_evidence
+from sentinel.detection.traits import NOVEL, declared_traits
 from sentinel.features.extraction import SCORES, declared_columns
 from sentinel.host.contracts import Detector
 from sentinel.host.host import Host
 from sentinel.kernels import Array, Table, acquire, find, grown, kernel, new_table, release
 from sentinel.response.actions import Failures
+from sentinel.tables import names
 
 if TYPE_CHECKING:
     from sentinel.model.model import Model
 
-NOVEL = "unlike your traffic"
-PACKETS_PER_CONNECTION = 500
-"""A flood inside one flow weighs as much as a connection for each so many packets."""
+__all__ = ["NOVEL", "Examiner"]
+
+log = logging.getLogger(__name__)
 
 # A share of ordinary rows is novel by design, so a sender must be novel persistently.
 NOVELTY_NEEDED, NOVELTY_MOST, NOVELTY_FORGIVEN = 8.0, 16.0, 0.25
@@ -32,17 +36,17 @@ NOVEL_SENDERS = 1 << 18
 
 
 class Examiner:
-    """Evidence is the flagged rows with these columns more, whose names start with an underscore:
-
-    `_label`; `_weight`, in connections; `_first`, for a connection not counted before; `_doubt`, why it
-    may neither make a verdict malicious nor block; `_verified`; and a detector's `_reason` and `_since`.
-    """
+    """Scores one stream's connection rows, and gives evidence with the columns of `schema.COLUMNS`."""
 
     def __init__(self, host: Host, counts: Counter[str], detectors: list[Detector]) -> None:
-        self._settings, self._counts = host.settings, counts
-        self._forgeable = {column.name for column in declared_columns(host) if column.forgeable}
-        self._inconclusive = {column.name for column in declared_columns(host) if column.inconclusive}
+        self._settings, self._counts, self._traits = host.settings, counts, declared_traits(host)
+        columns = declared_columns(host)
+        self._forgeable = {names.key(column.name) for column in columns if column.forgeable}
+        self._inconclusive = {names.key(column.name) for column in columns if column.inconclusive}
+        self._context = [column.name for column in columns if column.role == "context"]
         self._detectors = [(item, Failures(f'The detector "{item.name}"')) for item in detectors]
+        self._warned: set[str] = set()
+        # For each class and slot, one more than the number of the connection that was counted last
         self._counted: defaultdict[str, Array] = defaultdict(lambda: np.zeros(0, np.int64))
         self._strangers: Table | None = None
 
@@ -60,34 +64,46 @@ class Examiner:
             *self._from_novelty(rows, model),
             *self._from_detectors(rows),
         ]
-        return [new for part in found if len(new := self._weigh(part))]
+        return [kept for part in found if len(kept := self._unsuppressed(part))]
 
     def _from_model(self, rows: pd.DataFrame, model: Model) -> Iterator[pd.DataFrame]:
         predicted = rows["predicted"].cat
         for code in np.flatnonzero(np.bincount(predicted.codes + 1)[1:]).tolist():
             label = predicted.categories[code]
-            if model.verdicts[label] is Verdict.TRUSTED:
+            if (verdict := model.verdicts[label]) is Verdict.TRUSTED:
                 continue
-            flagged = self._news(rows, predicted.codes.to_numpy() == code, label)
-            verified, verdict = flagged["verified"].to_numpy(), model.verdicts[label]
-            movable = self._rests_on(self._forgeable, flagged, verified, model)
-            unclear = self._inconclusive.intersection(model.features, flagged)
-            raised = flagged[list(unclear)].ne(pd.Series({name: model.usual[name] for name in unclear}))
+            flagged, first = self._news(rows, np.flatnonzero(predicted.codes.to_numpy() == code), label)
+            if not len(first):
+                continue
+            features, verified, confidence = (
+                _features(rows, model),
+                flagged["verified"],
+                flagged["confidence"],
+            )
+            forgeable, unclear = (
+                {column: model.usual[name] for name, column in features.items() if names.key(name) in kind}
+                for kind in (self._forgeable, self._inconclusive)
+            )
+            movable = self._rests_on(forgeable, flagged, verified, model)
+            raised = np.zeros(len(first), bool)
+            for column, usual in unclear.items():
+                raised |= (pd.Series(flagged.column(column)) != usual).to_numpy(bool, na_value=True)
             causes: dict[int, Any] = {
                 doubts.NO_VERDICT: verdict is None,
                 doubts.MILD: verdict is Verdict.SUSPICIOUS,
                 doubts.MOVABLE: movable,
-                doubts.INCONCLUSIVE: self._rests_on(unclear, flagged, raised.any(axis=1).to_numpy(), model),
-                doubts.UNSURE: flagged["confidence"].to_numpy() < self._settings.incidents.confidence,
+                doubts.INCONCLUSIVE: self._rests_on(unclear, flagged, raised, model),
+                doubts.UNSURE: confidence < self._settings.incidents.confidence,
             }
             doubt = np.select(list(causes.values()), list(map(np.int8, causes)), doubts.NONE)
-            yield flagged.assign(_doubt=doubt, _verified=verified & ~movable)
+            judged = {"confidence": confidence, "doubt": doubt, "verified": verified & ~movable}
+            yield make_evidence(flagged, label, first, judged, features, self._context)
 
-    def _rests_on(self, features: set[str], flagged: pd.DataFrame, among: Array, model: Model) -> Array:
-        """The rows, `among` these, that lose their class or its confidence when the features are as usual."""
-        rests = np.zeros(len(flagged), bool)
-        if among.any() and (names := features.intersection(model.features)):
-            calm = flagged[among].assign(**{name: model.usual[name] for name in names})
+    def _rests_on(self, usual: dict[str, Any], flagged: Flagged, among: Array, model: Model) -> Array:
+        """The rows, `among` these, that lose their class or its confidence when some columns are `usual`."""
+        rests = np.zeros(len(among), bool)
+        if usual and among.any():
+            calm = flagged.rows.take(flagged.at[among]).assign(**usual)
             again, enough = model.predict(calm), self._settings.incidents.confidence
             shaken = (again["confidence"] < enough) & (calm["confidence"] >= enough)
             rests[among] = (again["predicted"].array != calm["predicted"].array) | shaken
@@ -101,67 +117,76 @@ class Examiner:
             senders, at = rows["sender_key"].to_numpy()[ordinary], 0
             while not self._strangers or (at := _keep_persistent(senders, novel, at, self._strangers)) >= 0:
                 self._strangers = new_table(NOVEL_SENDERS, [("score", "f4")])
-            chosen = np.zeros(len(rows), bool)
-            chosen[ordinary] = novel
-            yield self._news(rows, chosen, NOVEL).assign(_doubt=doubts.NOVELTY, _verified=False)
+            flagged, first = self._news(rows, np.flatnonzero(ordinary)[novel], NOVEL)
+            if len(first):
+                doubt = np.int8(doubts.NOVELTY)
+                judged = {"confidence": flagged["confidence"], "doubt": doubt, "verified": False}
+                yield make_evidence(flagged, NOVEL, first, judged, _features(rows, model), self._context)
 
     def _from_detectors(self, rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
         for detector, failures in self._detectors if len(rows) else ():
+            if not self._can_run(detector, rows):
+                continue
             by_label: defaultdict[str, dict[int, Evidence]] = defaultdict(dict)
             with failures.caught():
                 for item in detector.detect(rows.copy(deep=False)):
                     if not (isinstance(item, Evidence) and 0 <= item.row < len(rows)):
                         raise TypeError(f"it gave {item!r}, not Evidence on one of its rows")
-                    if item.verdict is not Verdict.TRUSTED:
+                    if Verdict.TRUSTED not in (item.verdict, self._traits(item.label).verdict):
                         by_label[item.label][item.row] = item
             for label, items in by_label.items():
-                flagged = self._news(rows, np.isin(np.arange(len(rows)), list(items)), label)
-                yield _with_findings(flagged, [items[row] for row in flagged.index])
+                flagged, first = self._news(rows, np.array(sorted(items)), label)
+                if len(first):
+                    yield self._findings(flagged, first, [items[row] for row in flagged.at.tolist()])
 
-    def _news(self, rows: pd.DataFrame, chosen: Array, label: str) -> pd.DataFrame:
-        """Of the chosen rows, those that bring a new connection or new packets."""
+    def _can_run(self, detector: Detector, rows: pd.DataFrame) -> bool:
+        lacking = [name for name in detector.needs or () if name not in rows]
+        if lacking and detector.name not in self._warned:
+            self._warned.add(detector.name)
+            log.warning('The detector "%s" skips input that lacks %s.', detector.name, names.quoted(lacking))
+        return not lacking
+
+    def _findings(self, flagged: Flagged, first: Array, items: list[Evidence]) -> pd.DataFrame:
+        label, rules = items[0].label, self._settings.incidents
+        mild = self._traits(label).verdict is Verdict.SUSPICIOUS
+        grave = np.array([item.verdict is Verdict.MALICIOUS and not mild for item in items])
+        judged = {
+            "confidence": 1.0,
+            "doubt": np.where(grave, doubts.NONE, doubts.MILD).astype(np.int8),
+            "verified": flagged["verified"] & ~np.array([item.forgeable for item in items], bool),
+            # A detector states a verdict, where a model only adds to one.
+            "weight": max(rules.suspicious_after, rules.malicious_after),
+            "reason": pd.Categorical([item.reason or label for item in items]),
+            "failures_since": np.array([item.failures_since for item in items], float),
+        }
+        receivers = flagged.column("receiver_ip")
+        turned = np.array([item.node == end for item, end in zip(items, receivers, strict=True)])
+        return make_evidence(flagged, label, first, judged, {}, self._context, turned)
+
+    def _news(self, rows: pd.DataFrame, at: Array, label: str) -> tuple[Flagged, Array]:
+        """Of the rows `at`, those that bring a new connection or new packets, and which are the former."""
+        chosen = Flagged(rows, at)
         # An ICMP error that answers a packet is its sender's duty, whatever the model makes of it.
-        at = np.flatnonzero(chosen & (rows["solicited"].to_numpy() < np.maximum(rows["orig_packets"], 1)))
-        slot, connection = rows["slot"].to_numpy()[at], rows["connection"].to_numpy()[at]
+        chosen = Flagged(rows, at[~(chosen.number("solicited") >= np.fmax(chosen.number("orig_packets"), 1))])
+        slot, connection = chosen["slot"], chosen["connection"] + 1
         counted = self._counted[label] = grown(self._counted[label], slot.max(initial=0) + 1)
         first = (counted[slot] != connection) & ~pd.Index(connection).duplicated()
         counted[slot] = connection
-        new = first | (rows["new_packets"].to_numpy()[at] > 0)
-        return rows.take(at[new]).assign(_label=label, _first=first[new], _reason="", _since=np.nan)
+        new = first | (chosen.number("new_packets") > 0)
+        return Flagged(rows, chosen.at[new]), first[new]
 
-    def _weigh(self, evidence: pd.DataFrame) -> pd.DataFrame:
-        if self._settings.network.suppress:
-            covered = suppressed(evidence, evidence["_label"], self._settings.network)
-            self._counts["suppressed connections"] += int(evidence["_first"][covered].sum())
-            evidence = evidence[~covered]
-        weight = evidence["_first"].to_numpy().astype(int)
-        weight += (
-            evidence["new_packets"].to_numpy() // PACKETS_PER_CONNECTION * ~evidence["verified"].to_numpy()
-        )
-        # A detector states a verdict, where a model only adds to one.
-        rules = self._settings.incidents
-        weight[(evidence["_reason"] != "").to_numpy()] = max(rules.suspicious_after, rules.malicious_after)
-        return evidence.assign(_weight=weight)
+    def _unsuppressed(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        if not self._settings.network.suppress:
+            return evidence
+        covered = suppressed(evidence, evidence["label"], self._settings.network)
+        self._counts["suppressed connections"] += int(evidence["first"][covered].sum())
+        return evidence[~covered]
 
 
-def _with_findings(flagged: pd.DataFrame, items: list[Evidence]) -> pd.DataFrame:
-    def each(values: Any) -> Array:
-        return np.array(list(values), bool)
-
-    turned = each(item.node == end for item, end in zip(items, flagged["receiver_ip"], strict=True))
-    swapped = {
-        f"{end}_{part}": flagged[f"{end}_{part}"].where(~turned, flagged[f"{other}_{part}"])
-        for end, other in (("sender", "receiver"), ("receiver", "sender"))
-        for part in ("ip", "key")
-    }
-    return flagged.assign(
-        **swapped,
-        confidence=1.0,
-        _reason=[item.reason or item.label for item in items],
-        _doubt=[doubts.NONE if item.verdict is Verdict.MALICIOUS else doubts.MILD for item in items],
-        _since=np.array([item.failures_since for item in items], float),
-        _verified=flagged["verified"] & ~each(item.forgeable for item in items),
-    )
+def _features(rows: pd.DataFrame, model: Model) -> dict[str, str]:
+    """The column that holds each of the model's features."""
+    found = {name: name if name in rows else names.find(rows.columns, name) for name in model.features}
+    return {name: column for name, column in found.items() if column}
 
 
 @kernel

@@ -1,104 +1,163 @@
-"""Sorts a stretch of evidence into groups: one second, one class, and one sender or one flooded target."""
+"""Sums a stretch of evidence into groups: one second, one class, and one sender or one flooded target."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sentinel.capture.packets import ICMP, ICMP6, RST
 from sentinel.connections.layout import SECOND
+from sentinel.core.findings import Traits
 from sentinel.detection import doubts
 from sentinel.kernels import Array
 
 OWN_SHARE = 0.25
 """With less of a target's forgeable traffic than this, a sender is one of a crowd, or a bystander."""
 MAX_GROUPS = 2000
-"""In one second. Those with verified evidence are kept, and then the largest."""
-_SPREAD = 0x5851F42D4C957F2D
-"""Multiplies an address's upper half, so that subnet and host numbers do not cancel out."""
-_SOLITARY = re.compile("scan|sweep|probe|recon", re.IGNORECASE)
+"""Without verified evidence, in one second. The largest are kept."""
 
 
-@dataclass
-class Group:
+class Sums(NamedTuple):
+    connections: float = 0
+    packets: float = 0
+    uncounted: float = 0
+    """Rows whose packets are unknown."""
+    refused: float = 0
+    unanswered: float = 0
+    confidence: float = 0
+    weight: float = 0
+    grave: float = 0
+    """The weight that has no doubt on it."""
+    verified: float = 0
+    verified_grave: float = 0
+
+
+class Group(NamedTuple):
     second: int
     label: str
     crowd: bool
+    sender_key: int
+    receiver_key: int
+    sender: str
+    receiver: str
     rows: Array
-    """Positions in the evidence."""
+    """Positions in the evidence, in time order."""
+    sums: list[float]
+    """In the order of `Sums`."""
+    time: float
+    first_seen: float
+    last_seen: float
+    failures_since: float
+    verified: bool
+    """Some row is."""
+    certain: bool
+    """Some row is enough for an incident by itself."""
+    doubt: int
+    """The least among its rows, and `verified_doubt` among those that are verified."""
+    verified_doubt: int
 
 
 class Stretch:
-    """Evidence in time order, as the arrays that tallies are made from."""
+    """Whole seconds of evidence, in time order. All work for each row is done here, on arrays."""
 
-    def __init__(self, evidence: pd.DataFrame) -> None:
-        def column(name: str) -> Array:
-            return evidence[name].to_numpy()
-
+    def __init__(self, evidence: pd.DataFrame, traits: Callable[[str], Traits], certainty: float) -> None:
         self.evidence = evidence
-        self.ts, self.time, self.clock = column("ts"), column("time"), column("clock")
-        self.last = self.ts + column("elapsed")
-        self.senders, self.receivers = column("sender_key"), column("receiver_key")
-        self.verified, self.confidence = column("_verified"), column("confidence")
-        self.addresses = evidence["sender_ip"].array, evidence["receiver_ip"].array
+        column = self._column
+        self._labels, names = pd.factorize(evidence["label"])
+        self._names, kinds = np.array(names, object), [traits(name) for name in names]
+        self._seconds, self._verified = column("clock") // SECOND, column("verified")
+        self._senders, self._receivers = column("sender_key"), column("receiver_key")
+        self.connections = column("connection")
+        self.members = column("address_key"), self._receivers, column("port"), column("protocol")
+        """What a case counts the distinct values of, in the order of `case.SETS`."""
         self.dropped = 0
-        first, reverse, protocol = column("_first"), column("reversed"), column("protocol")
-        sent, heard = (
-            np.where(r, column("orig_packets"), column("resp_packets")) for r in (~reverse, reverse)
+        """Rows past `MAX_GROUPS`, and `overfull` the seconds and classes that lost them."""
+        self.overfull: set[tuple[int, str]] = set()
+
+        def trait(read: Callable[[Traits], object]) -> Array:
+            return np.array([read(kind) for kind in kinds])[self._labels]
+
+        first, weight, confidence = column("first"), column("weight"), column("confidence")
+        packets, grave = np.nan_to_num(column("packets")), column("doubt") == doubts.NONE
+        sums = (
+            *(first, packets, np.isnan(column("packets")), first & column("refused")),
+            *(first & column("unanswered"), first * confidence, weight, weight * grave),
+            *(weight * self._verified, weight * (grave & self._verified)),
         )
-        reset = np.where(reverse, column("orig_flags"), column("resp_flags")) & RST != 0
-        refused = column("unreachable") | (reset & (column("trust") == 0))
-        self.doubt, self.since = column("_doubt"), column("_since")
-        weight, grave = column("_weight"), self.doubt == doubts.NONE
-        self.packets = np.where(first, sent, column("new_packets"))
-        self.sums = np.stack(
-            [
-                *(
-                    first,
-                    self.packets,
-                    first & refused,
-                    first & ~refused & (heard == 0),
-                    first * self.confidence,
-                ),
-                *(weight, weight * grave, weight * self.verified, weight * (grave & self.verified)),
-            ],
-            axis=1,
+        self._sums = np.stack(sums, axis=1)
+        target = _number(self._seconds, self._receivers)
+        share = self._share(target, packets)
+        self._certain = (
+            (confidence >= certainty) & (share == 1) & (packets >= trait(lambda t: t.least_packets))
         )
-        # Addresses, where a key may stand for a whole /64
-        sources = np.where(
-            reverse, *(column(f"{e}_hi") * _SPREAD + column(f"{e}_lo") for e in ("dst", "src"))
-        )
-        port = np.where(reverse, column("src_port"), column("dst_port"))
-        ports = np.where((protocol == ICMP) | (protocol == ICMP6), -1, port)
-        self.members = sources, self.receivers, ports, protocol
-        self._labels, self._names = pd.factorize(evidence["_label"])
-        self._seconds = self.clock // SECOND
-        self.share = self._share_of_target()
+        self._crowd = trait(lambda t: t.blames != "sender") & (evidence["reason"] == "").to_numpy()
+        if len(kinds) > 1:
+            in_class = self._share(_number(target, self._labels), packets)
+            share = np.where(trait(lambda t: t.bystanders), share, in_class)
+        self._crowd &= share < OWN_SHARE
 
     def groups(self) -> Iterator[Group]:
         """In order of time, then of first appearance, so that hash values never show in the output."""
-        solitary = np.array([bool(_SOLITARY.search(name)) for name in self._names])[self._labels]
-        crowd = (self.share < OWN_SHARE) & ~solitary & (self.evidence["_reason"] == "").to_numpy()
-        ids = _number(self._seconds, self._labels * 2 + crowd, np.where(crowd, self.receivers, self.senders))
+        whose = np.where(self._crowd, self._receivers, self._senders)
+        ids = _number(self._seconds, self._labels * 2 + self._crowd, whose)
         order, sizes = np.argsort(ids, kind="stable"), np.bincount(ids)
-        starts = np.cumsum(sizes) - sizes
-        seconds = self._seconds[order[starts]]
-        by_size = np.lexsort((-sizes, np.bincount(ids, self.verified) == 0, seconds))
-        rank = np.arange(len(sizes)) - np.searchsorted(seconds, seconds[by_size])
-        self.dropped = int(sizes[by_size[rank >= MAX_GROUPS]].sum())
-        for number in np.sort(by_size[rank < MAX_GROUPS]).tolist():
-            rows = order[starts[number] : starts[number] + sizes[number]]
-            yield Group(int(seconds[number]), self._names[self._labels[rows[0]]], bool(crowd[rows[0]]), rows)
+        heads = order[np.cumsum(sizes) - sizes]
+        seconds, verified = self._seconds[heads], np.bincount(ids, self._verified) > 0
+        by_size = np.lexsort((-sizes, verified, seconds))
+        kept = verified.copy()
+        kept[by_size] |= np.arange(len(sizes)) - np.searchsorted(seconds, seconds[by_size]) < MAX_GROUPS
+        self.dropped, lost = int(sizes[~kept].sum()), heads[~kept]
+        self.overfull = set(zip(self._seconds[lost].tolist(), self._names[self._labels[lost]], strict=True))
+        return self._summed(order[np.repeat(kept, sizes)], sizes[kept])
 
-    def _share_of_target(self) -> Array:
-        """Each sender's part in that second's forgeable evidence on its target; 1 on verified rows."""
-        target = _number(self._seconds, self.receivers)
-        pair = _number(target, self.senders)
-        load = np.maximum(self.packets, 1) * ~self.verified
-        share = np.bincount(pair, load)[pair] / np.maximum(np.bincount(target, load)[target], 1)
-        return np.where(self.verified, 1.0, share)
+    def since(self, group: Group, time: float) -> Group | None:
+        """The group without the connections that began before `time`, if any are left."""
+        if group.first_seen >= time:
+            return group
+        # A login that landed just ahead of a block must still be told of.
+        login = ~np.isnan(self._column("failures_since")[group.rows])
+        rows = group.rows[(self._column("first_seen")[group.rows] >= time) | login]
+        return next(self._summed(rows, np.array([len(rows)]))) if len(rows) else None
+
+    def _summed(self, rows: Array, sizes: Array) -> Iterator[Group]:
+        """`rows` has each group's positions, one group after another, and `sizes` how many each has."""
+        starts = np.cumsum(sizes) - sizes
+        heads, column = rows[starts], self._column
+        fields = (
+            self._seconds[heads],
+            self._names[self._labels[heads]],
+            *(values[heads] for values in (self._crowd, self._senders, self._receivers)),
+            *(self.evidence[name].array.take(heads).to_numpy() for name in ("sender_ip", "receiver_ip")),
+        )
+        doubt, verified = column("doubt")[rows], self._verified[rows]
+        totals = (
+            np.add.reduceat(self._sums[rows], starts),
+            column("time")[rows[starts + sizes - 1]],
+            np.minimum.reduceat(column("first_seen")[rows], starts),
+            np.maximum.reduceat(column("last_seen")[rows], starts),
+            np.fmin.reduceat(column("failures_since")[rows], starts),
+            np.logical_or.reduceat(verified, starts),
+            np.logical_or.reduceat(self._certain[rows], starts),
+            np.minimum.reduceat(doubt, starts),
+            np.minimum.reduceat(np.where(verified, doubt, doubts.NOVELTY), starts),
+        )
+        each = (
+            rows[start : start + size] for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
+        )
+        return starmap(
+            Group, zip(*(f.tolist() for f in fields), each, *(t.tolist() for t in totals), strict=True)
+        )
+
+    def _column(self, name: str) -> Array:
+        return self.evidence[name].to_numpy()
+
+    def _share(self, whole: Array, packets: Array) -> Array:
+        """Each sender's part in the forgeable evidence of its number in `whole`; 1 on verified rows."""
+        pair = _number(whole, self._senders)
+        load = np.maximum(packets, 1) * ~self._verified
+        share = np.bincount(pair, load)[pair] / np.maximum(np.bincount(whole, load)[whole], 1)
+        return np.where(self._verified, 1.0, share)
 
 
 def _number(*keys: Array) -> Array:

@@ -2,42 +2,37 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv6Address, IPv6Network
-from typing import Literal
+from itertools import groupby, pairwise
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 
 from sentinel.connections.layout import SECOND
 from sentinel.core.findings import Incident, Verdict
-from sentinel.detection import tally as t
-from sentinel.detection.evidence import NOVEL
+from sentinel.detection import doubts
+from sentinel.detection.case import SETS, SOURCES, Case, Details
 from sentinel.detection.grouping import Group, Stretch
-from sentinel.detection.network import direction
-from sentinel.detection.tally import Tally
-from sentinel.features.extraction import declared_columns
+from sentinel.detection.open_cases import Key, OpenCases
+from sentinel.detection.outbox import Explain, Outbox
+from sentinel.detection.traits import declared_traits
 from sentinel.host.host import Host
 from sentinel.kernels import Array
 
-MAX_TALLIES = 50_000
-MAX_MEMBERS = 2_000_000
-"""Distinct sources, targets and ports remembered, among all tallies. Past it those counts stop rising."""
 CROWD_MEMORY = 10
 """Seconds for which a flood's stragglers still count to it."""
-FLOOD_PACKETS = 100
-"""The fewest with which one connection can be a flood by itself."""
-EXPLAINED_ROWS = 16
+BURST = 10
+"""So many seconds' worth of `incidents.per_second` may open at once."""
+STRETCH = 1 << 16
+"""About so many rows are worked on at a time."""
 
-Explain = Callable[[pd.DataFrame, str], Sequence[object]]
-"""What made the model give these rows this class."""
 Witness = Callable[[str, Array], None]
 """Is told an incident's id, and the numbers of some of its connections."""
-Key = tuple[str, bool, int]
-Stage = Literal["opened", "escalated", "ongoing", "ended"]
 
 
 class Listener:
@@ -63,159 +58,177 @@ class Incidents:
         explain: Explain,
         witness: Witness | None = None,
     ) -> None:
-        self._rules, self._network = host.settings.incidents, host.settings.network
-        self._context = [column.name for column in declared_columns(host) if column.role == "context"]
-        self._listener, self._counts, self._drivers = listener, counts, explain
-        self._tallies: OrderedDict[Key, Tally] = OrderedDict()  # the longest untouched first
+        self._rules, self._traits = host.settings.incidents, declared_traits(host)
+        self._listener, self._counts, self._witness = listener, counts, witness
+        self._cases, self._outbox = OpenCases(self._rules.idle), Outbox(explain, host.settings.network)
         self._pending: list[pd.DataFrame] = []
-        self._members = 0
-        self._witness = witness
+        self._earliest = math.inf
+        self._allowances: dict[str, tuple[int, int]] = {}
+        """For each class, a second and how many more unverified incidents could open in it."""
+        self._blockable: set[int] = set()
+        """The senders that an incident in the outbox may get blocked."""
+        self._overflowing: dict[str, tuple[Case, Verdict]] = {}
+        """The overflow cases that have grown in this second, each with its gravest verdict."""
 
     def add(self, evidence: list[pd.DataFrame], steady_clock: int) -> None:
         """The current second waits until it is whole, so that batch borders change nothing."""
-        self._pending += evidence
+        for part in filter(len, evidence):
+            self._pending.append(part)
+            self._earliest = min(self._earliest, part["clock"].to_numpy().min())
         second = steady_clock // SECOND
-        if any(part["clock"].iloc[0] < second * SECOND for part in self._pending):
-            rows = pd.concat(self._pending).sort_values(["clock", "connection"], kind="stable")
-            whole = int(rows["clock"].searchsorted(second * SECOND))
-            self._pending = [rows.iloc[whole:]] if whole < len(rows) else []
-            self._take(Stretch(rows.iloc[:whole]))
+        if self._earliest < second * SECOND:
+            rows = pd.concat(self._pending, ignore_index=True)
+            order = _in_order(rows)
+            seconds = rows["clock"].to_numpy()[order] // SECOND
+            whole = int(seconds.searchsorted(second))
+            self._pending = [rows.take(order[whole:])] if whole < len(rows) else []
+            self._earliest = seconds[whole] * SECOND if self._pending else math.inf
+            for start, stop in pairwise(sorted({*seconds.searchsorted(seconds[:whole:STRETCH]), whole})):
+                self._take(Stretch(rows.take(order[start:stop]), self._traits, self._rules.certainty))
         self._expire(second)
+        self._send()
 
     def finish(self, now: float) -> None:
         if self._pending:
-            self.add([], max(part["clock"].iloc[-1] for part in self._pending) + SECOND)
-        while self._tallies:
-            self._end(next(iter(self._tallies)), now)
+            self.add([], max(part["clock"].max() for part in self._pending) + SECOND)
+        for case in self._cases.expired(math.inf):
+            self._end(case, now)
+            self._send()
+
+    def _send(self, stretch: Stretch | None = None) -> None:
+        if stretch:
+            self._outbox.explain(stretch.evidence)
+        self._blockable.clear()
+        for incident in self._outbox.incidents():
+            self._listener.respond(incident)
 
     def _take(self, stretch: Stretch) -> None:
-        for group in stretch.groups():
-            self._expire(group.second)
-            key = self._key(stretch, group)
-            tally = self._tallies.get(key) or _new_tally(stretch, group, crowd=key[1])
-            rows = group.rows
-            if tally.node:
-                quiet = max(map(self._listener.quiet_until, (tally.node, tally.sender)))
-                # A login that landed just ahead of the block must still be told of.
-                rows = rows[(stretch.ts[rows] >= quiet) | ~np.isnan(stretch.since[rows])]
-            if len(rows):
-                self._keep(key, tally)
-                tally.touched = group.second
-                self._assess(tally, stretch, rows)
-                if self._witness:
-                    tally.unwitnessed.append(stretch.evidence["connection"].to_numpy()[rows])
-                    while tally.id and tally.unwitnessed:
-                        self._witness(tally.id, tally.unwitnessed.pop())
+        for second, same_second in groupby(stretch.groups(), attrgetter("second")):
+            groups = list(same_second)
+            if any(group.sender_key in self._blockable for group in groups):
+                self._send(stretch)  # a block decides which of the sender's next rows count
+            self._expire(second)
+            for group in groups:
+                self._count(stretch, group)
+            while self._overflowing:
+                self._tell_overflow(*self._overflowing.popitem()[1], stretch)
         self._counts["evicted: evidence"] += stretch.dropped
+        self._send(stretch)
 
-    def _key(self, stretch: Stretch, group: Group) -> Key:
-        first = group.rows[0]
-        on_target = group.label, True, int(stretch.receivers[first])
-        flood = self._tallies.get(on_target)
-        recent = flood and flood.verdict and group.second - flood.touched <= CROWD_MEMORY
-        if group.crowd or (recent and len(group.rows) <= 2 and not stretch.verified[group.rows].any()):
-            return on_target
-        return group.label, False, int(stretch.senders[first])
-
-    def _keep(self, key: Key, tally: Tally) -> None:
-        self._tallies[key] = tally
-        self._tallies.move_to_end(key)
-        if len(self._tallies) > MAX_TALLIES:
-            self._counts["evicted: incidents"] += 1
-            self._end(next(iter(self._tallies)), tally.time)
-
-    def _assess(self, tally: Tally, stretch: Stretch, rows: Array) -> None:
-        tally.sums += stretch.sums[rows].sum(axis=0)
-        tally.time = max(tally.time, float(stretch.time[rows[-1]]))
-        tally.first_seen = min(tally.first_seen, float(stretch.ts[rows].min()))
-        tally.last_seen = max(tally.last_seen, float(stretch.last[rows].max()))
-        for which, members in enumerate(tally.sets):
-            before, values = len(members), stretch.members[which][rows].tolist()
-            if before < t.CROWD or self._members < MAX_MEMBERS:
-                members.update(values)
-            elif not members.issuperset(values):
-                tally.capped.add(which)
-            self._members += len(members) - before
-        verdict, before_now = tally.judge(self._rules), tally.verdict
-        certain = (stretch.confidence[rows] >= self._rules.certainty) & (stretch.share[rows] == 1)
-        if "flood" in tally.label.lower():  # a lone ping to a busy target looks like one of its crowd
-            certain &= stretch.packets[rows] >= FLOOD_PACKETS
-        if not verdict and (before_now or (tally.node and tally.label != NOVEL and certain.any())):
+    def _count(self, stretch: Stretch, group: Group) -> None:
+        key = self._key(group)
+        case = self._cases.get(key)
+        if case is None:
+            node = _node(group.sender, group.receiver) if key[1] == "sender" else None
+            case = Case(group.label, self._traits(group.label), node, group.sender, group.receiver)
+        quiet = self._listener.quiet_until
+        if not (
+            counted := stretch.since(group, max(quiet(case.node), quiet(case.sender))) if case.node else group
+        ):
+            return
+        self._touch(key, case, counted)
+        self._grow(case, stretch, counted)
+        if self._witness:
+            case.unwitnessed.append(stretch.connections[counted.rows])
+        verdict = case.judge(self._rules)
+        if not verdict and (case.verdict or case.summed or (case.node and counted.certain)):
             verdict = Verdict.SUSPICIOUS
         if not verdict:
             return
-        tally.verdict = verdict
-        tally.weigh(self._rules, stretch.verified[rows], stretch.doubt[rows])
-        if (since := np.fmin.reduce(stretch.since[rows])) < (tally.failures_since or np.inf):
-            tally.failures_since = float(since)
-        if verdict is not before_now:
-            self._explain(tally, stretch.evidence.take(rows[-EXPLAINED_ROWS:]))
-        self._tell(tally, "ongoing" if verdict is before_now else "escalated" if before_now else "opened")
+        if case.id or case.some_verified or self._may_open(case, group.second):
+            self._assess(case, counted, verdict)
+        else:
+            self._sum_up(case, stretch, counted, verdict)
 
-    def _explain(self, tally: Tally, rows: pd.DataFrame) -> None:
-        identity = f"{tally.label} {tally.node or tally.receiver} {tally.first_seen:.6f}"
-        tally.id = tally.id or hashlib.sha256(identity.encode()).hexdigest()[:12]
-        details = [reason for reason in rows["_reason"].unique() if reason][:3]
-        if not details:
-            details = [str(driver) for driver in self._drivers(rows, tally.label)]
-        tally.details = tuple(details)
-        context = {name: rows[name].tolist()[-1] for name in self._context if name in rows}
-        tally.context = {name: value for name, value in context.items() if pd.notna(value) and value != ""}
-        if self._network.home:
-            tally.context["direction"] = direction(tally.sender, tally.receiver, self._network)
+    def _key(self, group: Group) -> Key:
+        on_target = group.label, "target", group.receiver_key
+        if group.crowd:
+            return on_target
+        if len(group.rows) <= 2 and not group.verified:
+            flood = self._cases.get(on_target)
+            if flood and (flood.verdict or flood.summed) and group.second - flood.touched <= CROWD_MEMORY:
+                return on_target
+        return group.label, "sender", group.sender_key
+
+    def _touch(self, key: Key, case: Case, group: Group) -> None:
+        if evicted := self._cases.touch(key, case, group.second, group.verified):
+            self._counts["evicted: incidents"] += not evicted.summed
+            self._end(evicted, case.time)
+
+    def _grow(self, case: Case, stretch: Stretch, group: Group) -> None:
+        case.add(group.sums, group)
+        for which, values in enumerate(stretch.members):
+            self._cases.remember(case, which, values[group.rows].tolist())
+
+    def _assess(self, case: Case, group: Group, verdict: Verdict) -> None:
+        before, case.verdict, case.summed = case.verdict, verdict, False
+        case.weigh(self._rules, group)
+        if group.failures_since < (case.failures_since or math.inf):
+            case.failures_since = group.failures_since
+        if verdict is not before:
+            self._outbox.ask(case, group)
+        if case.blockable:
+            self._blockable.add(group.sender_key)
+        self._tell(case, before)
+
+    def _tell(self, case: Case, before: Verdict | None) -> None:
+        if not case.id:
+            case.name()
+        while self._witness and case.unwitnessed:
+            self._witness(case.id, case.unwitnessed.pop())
+        self._outbox.tell(case, "ongoing" if case.verdict is before else "escalated" if before else "opened")
+
+    def _may_open(self, case: Case, second: int) -> bool:
+        """Whether the class has room for one more unverified incident.
+
+        Each new case that is refused uses up room too, so none opens for as long as they come too fast.
+        """
+        rate = self._rules.per_second
+        then, left = self._allowances.get(case.label, (second, rate * BURST))
+        left = min(left + max(second - then, 0) * rate, rate * BURST)
+        self._allowances[case.label] = max(second, then), max(left - (left > 0 or not case.summed), -rate)
+        return left > 0
+
+    def _sum_up(self, case: Case, stretch: Stretch, group: Group, verdict: Verdict) -> None:
+        """Count the case in its class's overflow case, in place of an incident of its own."""
+        key = case.label, "overflow", 0
+        total = self._cases.get(key) or Case(case.label, case.traits, None, "", case.receiver, overflow=True)
+        if case.summed and total.sums.weight:
+            self._grow(total, stretch, group)
+        else:
+            total.add(case.sums, case)
+            for which in SETS:
+                self._cases.remember(total, which, list(case.sets[which]))
+        total.unwitnessed += case.unwitnessed
+        case.summed, case.unwitnessed = True, []
+        self._touch(key, total, group)
+        gravest = self._overflowing.get(case.label, (total, total.verdict))[1]
+        self._overflowing[case.label] = total, gravest if gravest is Verdict.MALICIOUS else verdict
+
+    def _tell_overflow(self, total: Case, verdict: Verdict, stretch: Stretch) -> None:
+        if (total.touched, total.label) in stretch.overfull:
+            total.capped |= {SOURCES}
+        rate = f"over {self._rules.per_second:,} a second"
+        total.details = Details((f"stands for the unverified incidents of this class, which came at {rate}",))
+        before, total.verdict, total.doubt = total.verdict, verdict, doubts.SUMMED
+        self._tell(total, before)
 
     def _expire(self, second: int) -> None:
-        while self._tallies:
-            key, tally = next(iter(self._tallies.items()))
-            if second - tally.touched <= self._rules.idle:
-                return
-            self._end(key, tally.time + self._rules.idle)
+        for case in self._cases.expired(second):
+            self._end(case, case.time + self._cases.idle(case))
 
-    def _end(self, key: Key, now: float) -> None:
-        tally = self._tallies.pop(key)
-        self._members -= sum(map(len, tally.sets))
-        if tally.verdict:
-            tally.time = max(tally.time, now)
-            tally.verified = tally.proven(self._rules)
-            self._tell(tally, "ended")
-
-    def _tell(self, tally: Tally, stage: Stage) -> None:
-        assert tally.verdict
-        connections = int(tally.sums[t.CONNECTIONS])
-        incident = Incident(
-            id=tally.id,
-            label=tally.label,
-            verdict=tally.verdict,
-            stage=stage,
-            time=tally.time,
-            first_seen=tally.first_seen,
-            last_seen=tally.last_seen,
-            node=tally.node,
-            src_ip=tally.sender if tally.node else None,
-            dst_ip=tally.receiver if len(tally.sets[t.TARGETS]) == 1 else None,
-            dst_port=tally.port,
-            protocol=t.PROTOCOL_NAMES.get(tally.only(t.PROTOCOLS) or 0),
-            connections=connections,
-            forgeable_connections=max(0, connections - int(tally.sums[t.VERIFIED])),
-            packets=int(tally.sums[t.PACKETS]),
-            sources=len(tally.sets[t.SOURCES]),
-            targets=len(tally.sets[t.TARGETS]),
-            ports=tally.ports,
-            confidence=float(tally.sums[t.CONFIDENCE] / connections) if connections else 1.0,
-            verified=tally.verified,
-            blockable=tally.blockable,
-            reasons=(tally.summary(), *tally.details),
-            context=tally.context,
-            failures_since=tally.failures_since,
-            doubt=tally.doubt,
-        )
-        self._listener.respond(incident)
+    def _end(self, case: Case, now: float) -> None:
+        if case.verdict:
+            case.time = max(case.time, now)
+            case.verified = case.proven(self._rules)
+            self._outbox.tell(case, "ended")
 
 
-def _new_tally(stretch: Stretch, group: Group, crowd: bool) -> Tally:
-    first = group.rows[0]
-    sender, receiver = (str(addresses[first]) for addresses in stretch.addresses)
-    return Tally(group.label, None if crowd else _node(sender, receiver), sender, receiver, float("inf"))
+def _in_order(evidence: pd.DataFrame) -> Array:
+    """The rows' positions by time. Ties go by connection and class, which no batch border can change."""
+    codes, labels = pd.factorize(evidence["label"])
+    alphabetical = np.argsort(np.argsort(np.array(labels, object)))[codes]
+    return np.lexsort((alphabetical, evidence["connection"].to_numpy(), evidence["clock"].to_numpy()))
 
 
 def _node(sender: str, receiver: str) -> str:

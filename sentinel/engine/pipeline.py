@@ -18,7 +18,7 @@ from sentinel.detection.incidents import Incidents, Listener, Witness
 from sentinel.features.extraction import Extraction, connection_extractors
 from sentinel.host.contracts import Detector, Extractor
 from sentinel.host.host import Host
-from sentinel.kernels import SEED
+from sentinel.kernels import SEED, Array
 from sentinel.sources.packets import start_tracking
 
 if TYPE_CHECKING:
@@ -94,6 +94,6 @@ class Judge:
         """End the open incidents."""
         self._incidents.finish(self._clock)
 
-    def _explain(self, rows: pd.DataFrame, label: str) -> Sequence[object]:
+    def _explain(self, rows: pd.DataFrame, label: str, groups: list[Array]) -> Sequence[Sequence[object]]:
         # The model may have been replaced since the rows were scored.
-        return self.model.explain(rows, label) if label in (*self.model.classes, NOVEL) else ()
+        return self.model.explain_groups(rows, label, groups) if label in (*self.model.classes, NOVEL) else ()

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from sentinel.core.findings import Block, Decision, Evidence, Incident
+from sentinel.core.findings import Block, Decision, Evidence, Incident, Traits
 from sentinel.core.nodes import ADDRESS
 
 if TYPE_CHECKING:
@@ -128,6 +128,8 @@ class Detector(Component, ABC):
 
     needs: ClassVar[Sequence[str] | None] = None
     """The extractors' columns that it reads, and `community_id` if it does. None asks for them all."""
+    traits: ClassVar[Mapping[str, Traits]] = {}
+    """The traits of the labels that it gives. A label that is left out gets the defaults."""
 
     @abstractmethod
     def detect(self, rows: pd.DataFrame) -> Iterable[Evidence]:

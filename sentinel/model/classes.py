@@ -1,4 +1,4 @@
-"""Class names and their verdicts."""
+"""Class names, and the traits of those that sentinel knows."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,27 +8,49 @@ import numpy.typing as npt
 import pandas as pd
 
 from sentinel.core.errors import SentinelError
-from sentinel.core.findings import Verdict
+from sentinel.core.findings import Traits, Verdict
+from sentinel.core.rows import PAYLOAD
 from sentinel.tables.names import key, quoted
 from sentinel.tables.published import KDD_CLASS
 from sentinel.tables.values import value_key as class_key
 
-__all__ = ["class_key", "encode", "trusted_codes", "verdict_of", "verdicts_for"]
+__all__ = ["class_key", "encode", "traits_of", "trusted_codes", "verdict_of", "verdicts_for"]
 
 MAX_CLASSES = 200
+_ATTACK, _SCAN = Traits(Verdict.MALICIOUS), Traits(Verdict.MALICIOUS, blames="sender")
+_KDD_FAMILIES = {"probe": _SCAN, "dos": Traits(Verdict.MALICIOUS, bystanders=True)}
+_PUBLISHED_SCANS = (
+    *("PortScan", "Reconnaissance"),  # CIC-IDS2017, UNSW-NB15
+    *(
+        "Recon-HostDiscovery",
+        "Recon-OSScan",
+        "Recon-PingSweep",
+        "Recon-PortScan",
+        "VulnerabilityScan",
+    ),  # CICIoT
+)
 _BUILT_IN = {
-    **dict.fromkeys(KDD_CLASS, Verdict.MALICIOUS),
-    **dict.fromkeys(("scan", "sweep", "flood", "guess", "slow-http"), Verdict.MALICIOUS),
-    **dict.fromkeys(("attack", "anomaly", "malicious", "NB", "Block"), Verdict.MALICIOUS),
-    **dict.fromkeys(("suspicious", "P NB", "NB-No Block", "NB-Wait"), Verdict.SUSPICIOUS),
-    **dict.fromkeys(("normal", "benign", "trusted", "B", "No Block"), Verdict.TRUSTED),
+    **{name: _KDD_FAMILIES.get(family, _ATTACK) for name, family in KDD_CLASS.items()},
+    **dict.fromkeys(("scan", "sweep"), _SCAN),
+    **dict.fromkeys(_PUBLISHED_SCANS, Traits(blames="sender")),
+    # A lone ping to a busy target looks like one of its crowd.
+    "flood": Traits(Verdict.MALICIOUS, bystanders=True, least_packets=100),
+    **dict.fromkeys(("guess", "slow-http"), Traits(Verdict.MALICIOUS, bystanders=True, needs=(PAYLOAD,))),
+    **dict.fromkeys(("attack", "anomaly", "malicious", "NB", "Block"), _ATTACK),
+    **dict.fromkeys(("suspicious", "P NB", "NB-No Block", "NB-Wait"), Traits(Verdict.SUSPICIOUS)),
+    **dict.fromkeys(("normal", "benign", "trusted", "B", "No Block"), Traits(Verdict.TRUSTED)),
 }
-_BY_KEY = {key(name): verdict for name, verdict in _BUILT_IN.items()}
+_BY_KEY = {key(name): traits for name, traits in _BUILT_IN.items()}
+
+
+def traits_of(name: str) -> Traits:
+    """A known class's traits, or else the defaults. Names match whole, in any case and punctuation."""
+    return _BY_KEY.get(key(name)) or Traits()
 
 
 def verdict_of(name: str) -> Verdict | None:
     """The built-in verdict of a class, if it has one."""
-    return _BY_KEY.get(key(name))
+    return traits_of(name).verdict
 
 
 def verdicts_for(classes: Sequence[str], chosen: Mapping[str, str]) -> dict[str, Verdict | None]:

@@ -34,27 +34,39 @@ def _shown(value: float | str | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def drivers(model: Model, rows: pd.DataFrame, label: str) -> list[Driver]:
-    """See `Model.explain`."""
-    rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), _EXPLAINED_ROWS), dtype=int))]
-    if rows.empty:
-        return []
+def drivers(model: Model, rows: pd.DataFrame, label: str, groups: list[Array]) -> list[list[Driver]]:
+    """See `Model.explain_groups`. No group is empty."""
+    groups = [
+        group if len(group) <= _EXPLAINED_ROWS else group[[0, (len(group) - 1) // 2, -1]] for group in groups
+    ]
+    rows, sizes = rows.take(np.concatenate(groups)), np.array([len(group) for group in groups])
     if label in model.classes:
         seen, shares = model.preparation, _class_shares(model, rows, model.classes.index(label))
         usuals = [list(model.usual.values())] * len(rows)
     elif model.novelty:
         seen = model.one_hot
         centres, terms = zip(*map(model.novelty.nearest, seen.transform(rows)), strict=True)
-        shares, usuals = np.add.reduceat(terms, seen.layout["at"], axis=1), list(map(seen.values, centres))
+        kinds, kind = np.unique(centres, axis=0, return_inverse=True)
+        described = list(map(seen.values, kinds))
+        shares, usuals = np.add.reduceat(terms, seen.layout["at"], axis=1), [described[k] for k in kind]
     else:
-        return []
-    mean, columns = shares.mean(axis=0), seen.locate(rows.columns)
-    found = []
-    for index in np.argsort(-mean, kind="stable")[:_DRIVERS]:
-        if mean[index] > max(mean.max() / 10, 1e-6):
-            row = shares[:, index].argmax()
-            value = rows[columns[index]].iloc[[row]].tolist()[0]
-            found.append(Driver(model.features[index], None if pd.isna(value) else value, usuals[row][index]))
+        return [[] for _ in groups]
+    starts, columns = np.cumsum(sizes) - sizes, seen.locate(rows.columns)
+    means = np.add.reduceat(shares, starts) / sizes[:, None]
+    strongest = np.argsort(-means, axis=1, kind="stable")[:, :_DRIVERS]
+    least = np.maximum(means.max(axis=1, keepdims=True) / 10, 1e-6)
+    group, place = np.nonzero(np.take_along_axis(means, strongest, axis=1) > least)
+    feature = strongest[group, place]
+    # A feature is quoted from the row in which it counted most.
+    candidates = starts[group, None] + np.minimum(np.arange(_EXPLAINED_ROWS), sizes[group, None] - 1)
+    quoted = starts[group] + shares[candidates, feature[:, None]].argmax(axis=1)
+    values = {index: rows[columns[index]].tolist() for index in set(feature.tolist())}
+    found: list[list[Driver]] = [[] for _ in groups]
+    for number, index, row in zip(group.tolist(), feature.tolist(), quoted.tolist(), strict=True):
+        value = values[index][row]
+        found[number].append(
+            Driver(model.features[index], None if pd.isna(value) else value, usuals[row][index])
+        )
     return found
 
 
@@ -65,29 +77,38 @@ def _class_shares(model: Model, rows: pd.DataFrame, code: int) -> Array:
     def score(raw: Array) -> Array:
         return model.scorer.predict_proba(preparation.matrix(raw))[:, code]
 
-    ((_, raw),) = preparation.blocks(rows)
-    return np.array([contributions(score, row, model.usual_row, preparation.block) for row in raw.T])
+    raw = np.ascontiguousarray(np.concatenate([block.T for _, block in preparation.blocks(rows)]))
+    _, distinct, copy_of = np.unique(
+        raw.view(f"V{raw[0].nbytes}").ravel(), return_index=True, return_inverse=True
+    )
+    shares = contributions(score, raw[distinct], model.usual_row, preparation.block)
+    # A matrix product's last digits depend on how many rows it has, and must not decide a tie.
+    return np.asarray(shares.round(9)[copy_of])
 
 
-def contributions(score: Callable[[Array], Array], row: Array, usual: Array, block: int = 4096) -> Array:
-    """Each feature's Shapley share of `score(row) - score(usual)`, from the model's own answers.
+def contributions(score: Callable[[Array], Array], rows: Array, usual: Array, block: int = 4096) -> Array:
+    """Each feature's Shapley share of `score(row) - score(usual)` in each row, from the model's own answers.
 
     Features go from their usual value to the row's, one by one, in several orders. Changing each alone
     would find nothing where features stand in for each other, as they do in a forest. `score` gets at
-    most `block` rows at a time.
+    most `block` rows at a time, as columns.
     """
-    shares = np.zeros(len(row))
-    unusual = np.flatnonzero((row != usual) & ~(np.isnan(row) & np.isnan(usual)))
-    if not len(unusual):
-        return shares
-    steps = len(unusual)
-    turns = np.random.default_rng(0).permuted(np.tile(np.arange(steps), (_ORDERS, 1)), axis=1)
-    turns = np.concatenate([turns, steps - 1 - turns])
-    scores = np.empty((len(turns), steps + 1))
-    for start in range(0, scores.size, block):
-        order, step = np.divmod(np.arange(start, min(start + block, scores.size)), steps + 1)
-        changed = np.zeros((len(order), len(row)), bool)
-        changed[:, unusual] = turns[order] < step[:, None]
-        scores[order, step] = score(np.where(changed, row, usual).T)
-    shares[unusual] = np.take_along_axis(np.diff(scores), turns, axis=1).mean(axis=0)
+    shares = np.zeros(rows.shape)
+    unusual = (rows != usual) & ~(np.isnan(rows) & np.isnan(usual))
+    counts = unusual.sum(axis=1)
+    for steps in np.unique(counts[counts > 0]).tolist():
+        alike = np.flatnonzero(counts == steps)
+        features = np.nonzero(unusual[alike])[1].reshape(-1, steps)
+        turns = np.random.default_rng(0).permuted(np.tile(np.arange(steps), (_ORDERS, 1)), axis=1)
+        turns = np.concatenate([turns, steps - 1 - turns])
+        scores = np.empty((len(alike), len(turns), steps + 1))
+        for start in range(0, scores.size, block):
+            at = np.arange(start, min(start + block, scores.size))
+            row, order, step = np.unravel_index(at, scores.shape)
+            changed = np.zeros((len(at), len(usual)), bool)
+            np.put_along_axis(changed, features[row], turns[order] < step[:, None], axis=1)
+            scores[row, order, step] = score(np.where(changed, rows[alike[row]], usual).T)
+        shares[alike[:, None], features] = np.take_along_axis(np.diff(scores), turns[None], axis=2).mean(
+            axis=1
+        )
     return shares

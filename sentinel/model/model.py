@@ -93,7 +93,15 @@ class Model:
         A label that is not a class stands for novelty. The features are then those that set the rows apart
         from the nearest kind of usual traffic, beside that kind's values.
         """
-        return drivers(self, rows, label)
+        return drivers(self, rows, label, [np.arange(len(rows))])[0] if len(rows) else []
+
+    def explain_groups(self, rows: pd.DataFrame, label: str, groups: list[Array]) -> list[list[Driver]]:
+        """`explain` for each group of positions in `rows`, at far less cost than a call for each.
+
+        Rows that an earlier model scored may lack some of this one's features. They get no drivers.
+        """
+        known = all(name in rows for name in self.features)
+        return drivers(self, rows, label, groups) if known else [[] for _ in groups]
 
     @functools.cached_property
     def usual_row(self) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from sentinel.core.findings import Incident
-from sentinel.detection.tally import PROTOCOL_NAMES
+from sentinel.detection.case import PROTOCOL_NAMES
 
 BUSIEST, TOP = 200, 5
 

@@ -1,86 +1,14 @@
-from collections import Counter
-from dataclasses import dataclass, field
-
 import numpy as np
-import pandas as pd
 import pytest
 
 from sentinel import Detector, Evidence, Host, Verdict
 from sentinel.capture.sources import read_capture
 from sentinel.engine.pipeline import Judge, featurize
 from sentinel.testing import Capture
+from tests.detection.judging import CLIENT, Log, RuleModel, flood, judged, scan, visits
 from tests.plugins import plugin
 from tests.settings import write_settings
-from tests.traffic import A6, B6, START, A, B, as_if_live, saved
-
-CLIENT = "192.0.2.77"
-
-
-class RuleModel:
-    """Gives one class to the rows that a query picks, so that a test says exactly what is flagged."""
-
-    snapshots, features, usual = ("start", "update", "end"), ("count",), {"count": 1}
-
-    def __init__(self, label, query, verdict=Verdict.MALICIOUS, confidence=0.9, novel="ts < 0"):
-        self.classes, self.verdicts = ("normal", label), {"normal": Verdict.TRUSTED, label: verdict}
-        self._query, self._confidence, self._novel = query, confidence, novel
-
-    def predict(self, rows):
-        predicted = pd.Categorical.from_codes(np.array(rows.eval(self._query), int), self.classes)
-        return pd.DataFrame(
-            {"predicted": predicted, "confidence": self._confidence, "novel": rows.eval(self._novel)},
-            rows.index,
-        )
-
-    def explain(self, rows, label):
-        return ["because"]
-
-
-@dataclass
-class Log:
-    quiet: dict = field(default_factory=dict)
-    incidents: list = field(default_factory=list)
-    counts: Counter = field(default_factory=Counter)
-
-    def respond(self, incident):
-        self.incidents.append(incident)
-
-    def advance(self, now):
-        pass
-
-    def quiet_until(self, node):
-        return self.quiet.get(node, 0)
-
-    def at(self, *stages):
-        return [incident for incident in self.incidents if incident.stage in stages]
-
-
-def judged(capture, model, host=None, batch=None, **quiet):
-    host, log, path = host or Host(), Log(**quiet), saved(capture)
-    judge = Judge(host, model, log, log.counts)
-    for rows in featurize(as_if_live(path, batch) if batch else read_capture(path), host, log.counts):
-        judge.judge(rows)
-    judge.finish()
-    return log
-
-
-def scan(capture=None, source=A, target=B, ports=1000, at=0, gap=0.002):
-    capture = Capture() if capture is None else capture
-    for port in range(ports):
-        capture.tcp(source, target, 1 + port, at=at + port * gap).refused()
-    return capture
-
-
-def flood(capture, sources, seconds=3):
-    for i in range(1500):
-        capture.tcp(sources[i % len(sources)], B, 80, at=i * seconds / 1500).syn()
-    return capture
-
-
-def visits(capture, count=20, gap=0.15):
-    for i in range(count):
-        capture.tcp(CLIENT, B, 80, at=0.2 + i * gap).handshake().send(50).reply(500).close()
-    return capture
+from tests.traffic import A6, B6, START, A, B, saved
 
 
 def test_a_thousand_port_scan_is_one_incident_with_a_count():
@@ -163,7 +91,7 @@ def test_forged_senders_cannot_crowd_out_verified_evidence(monkeypatch):
 
 
 def test_counts_that_have_stopped_rising_say_at_least(monkeypatch):
-    monkeypatch.setattr("sentinel.detection.incidents.MAX_MEMBERS", 10)
+    monkeypatch.setattr("sentinel.detection.open_cases.MAX_MEMBERS", 10)
     (end,) = judged(scan(ports=60, gap=0.05), RuleModel("scan", "flag == 'REJ'")).at("ended")
     assert end.reasons[0].startswith("tried at least 20 ports on one host")
 

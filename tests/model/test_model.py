@@ -81,8 +81,8 @@ def test_reasons_name_the_features_that_the_model_used_not_those_that_look_odd()
 
 
 def test_features_that_stand_in_for_each_other_share_the_credit():
-    shares = contributions(lambda raw: np.maximum(raw[0], raw[1]), np.ones(3), np.zeros(3))
-    assert list(shares) == [0.5, 0.5, 0]
+    shares = contributions(lambda raw: np.maximum(raw[0], raw[1]), np.ones((1, 3)), np.zeros(3))
+    assert shares.tolist() == [[0.5, 0.5, 0]]
 
 
 def rewritten(change):

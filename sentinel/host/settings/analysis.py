@@ -65,3 +65,6 @@ class IncidentSettings(Section):
         default=0.95, ge=0, description="The confidence at which one connection opens one."
     )
     idle: float = Field(default=300, gt=0, description="Seconds without new evidence that end an incident.")
+    per_second: int = Field(
+        default=200, ge=1, description="New unverified incidents of one class. Past it, they are summed up."
+    )

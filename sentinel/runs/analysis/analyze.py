@@ -84,7 +84,7 @@ def analyze(
         if eve and notifications.missed.get("eve"):
             raise SentinelError(f"Not every alert could be written, so {eve} was left as it was.")
     analysis.incidents.sort(
-        key=lambda item: (item.failures_since is None, item.verdict is not Verdict.MALICIOUS, item.first_seen)
+        key=lambda item: (-item.rank, item.verdict is not Verdict.MALICIOUS, item.first_seen)
     )
     return analysis
 

@@ -32,7 +32,7 @@ def judge_on_cluster(run: Run, paths: list[Path], address: str, folder: Path | N
     from sentinel.runs.cluster.spread import spread
 
     counts, now = run.analysis.counts, 0.0
-    incidents = Incidents(run.host, run.collector, counts, run.model.explain)
+    incidents = Incidents(run.host, run.collector, counts, run.model.explain_groups)
     for now, done in spread(address, paths, run.host, counts, folder, run.model):
         incidents.add(done.evidence, round(now * SECOND))
         yield from done.scores

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from sentinel.connections.layout import SECOND
+from sentinel.connections.layout import SECOND, SNAPSHOT
 from sentinel.core.errors import SentinelError
+from sentinel.core.rows import CONNECTION
 from sentinel.detection.evidence import Examiner
 from sentinel.detection.incidents import Incidents
 from sentinel.features.extraction import SCORES
@@ -20,6 +21,9 @@ from sentinel.tables.options import TableOptions
 from sentinel.tables.read import read_table
 
 log = logging.getLogger(__name__)
+
+_OWN = {*(SNAPSHOT.names or ()), *SCORES} - CONNECTION.may_lack
+"""Columns that no feature of the same name may replace."""
 
 
 def judge_tables(run: Run, paths: list[Path], options: TableOptions, by_default: bool) -> Iterator[Scores]:
@@ -72,11 +76,9 @@ def _flow_incidents(run: Run, table: pd.DataFrame, scores: pd.DataFrame) -> None
     if run.watcher:
         run.watcher(rows.assign(event="end"))
     host, model, counts = run.host, run.model, run.analysis.counts
-    incidents = Incidents(
-        host,
-        run.collector,
-        counts,
-        lambda some, label: model.explain(table.take(some["slot"].tolist()), label),
-    )
+    located = zip(model.features, model.one_hot.locate(table.columns), strict=True)
+    place = rows["slot"].to_numpy()
+    rows = rows.assign(**{name: table[at].array.take(place) for name, at in located if name not in _OWN})
+    incidents = Incidents(host, run.collector, counts, model.explain_groups)
     incidents.add(Examiner(host, counts, []).evidence(rows, model), int(rows["clock"].iloc[-1]) + SECOND)
     incidents.finish(float(rows["time"].iloc[-1]))
