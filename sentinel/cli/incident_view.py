@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from sentinel.runs.analysis.result import Analysis
 
 SHOWN = 50
+"""Incidents that are printed in full."""
 EARLIEST_DATE = 1e8
 """Smaller times count from the start of a recording or simulation, not from 1970."""
 COLOURS = {Verdict.MALICIOUS: "bold red", Verdict.SUSPICIOUS: "yellow", Verdict.TRUSTED: "green"}
@@ -36,7 +38,8 @@ def show(analysis: Analysis) -> None:
     from rich.text import Text
 
     out = console()
-    for incident in analysis.incidents[:SHOWN]:
+    shown, rest = _choose(analysis.incidents)
+    for incident in shown:
         began = datetime.fromtimestamp(incident.first_seen, UTC)
         verdict = (incident.verdict.upper(), COLOURS[incident.verdict])
         out.print(Text.assemble(verdict, " ", (printable(headline(incident)), "bold")), soft_wrap=True)
@@ -44,10 +47,10 @@ def show(analysis: Analysis) -> None:
             out.print(f"  {printable(reason)}", soft_wrap=True)
         when = f"from {began:%Y-%m-%d %H:%M:%S} UTC, " if incident.first_seen > EARLIEST_DATE else ""
         out.print(f"  {when}incident {incident.id}\n", style="dim")
-    if len(analysis.incidents) > SHOWN:
-        out.print(
-            f"And {len(analysis.incidents) - SHOWN:,} more: --json, --eve and --report have them all.\n"
-        )
+    if rest:
+        classes = Counter(printable(incident.label) for incident in rest).most_common()
+        kinds = ", ".join(f"{count:,} {label}" for label, count in classes)
+        out.print(f"And {len(rest):,} more ({kinds}): --json and --eve have them all.\n")
     if analysis.timeline:
         from sentinel.cli.timeline_view import show_timeline
 
@@ -65,6 +68,17 @@ def show(analysis: Analysis) -> None:
         out.print(f"{counted(len(analysis.incidents), 'incident')}, {malicious:,} malicious.")
     elif "connections" in analysis.counts:
         out.print("No incidents.")
+
+
+def _choose(incidents: list[Incident]) -> tuple[list[Incident], list[Incident]]:
+    """Those to print and the rest, each in order. The kinds take turns, so a common one hides no other."""
+    seen, turns = Counter[object](), []
+    for item in incidents:
+        kind = item.label, item.verdict, item.verified, item.node is None
+        seen[kind] += 1
+        turns.append(seen[kind])
+    places = sorted(range(len(incidents)), key=turns.__getitem__)
+    return [incidents[at] for at in sorted(places[:SHOWN])], [incidents[at] for at in sorted(places[SHOWN:])]
 
 
 def headline(incident: Incident) -> str:
