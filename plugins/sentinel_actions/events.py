@@ -11,6 +11,8 @@ from sentinel import Decision, Incident, Notifier, Verdict
 
 # Suricata leaves the million signature ids from here on to local rules.
 LOCAL_SIGNATURES = 1_000_000
+_JSON = json.JSONEncoder(separators=(",", ":"))
+_ALREADY_PLAIN = {str, int, bool, Verdict}
 
 
 class EventNotifier(Notifier, ABC):
@@ -27,7 +29,7 @@ class EventNotifier(Notifier, ABC):
         self._emit(decision_event(decision))
 
     def _emit(self, event: dict[str, Any]) -> None:
-        line = json.dumps(_plain(event), separators=(",", ":")).encode()
+        line = _JSON.encode(_plain(event)).encode()
         self.write(line, (event.get("alert") or {}).get("severity", 3))
 
 
@@ -88,13 +90,17 @@ def decision_event(decision: Decision) -> dict[str, Any]:
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f%z")
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "+0000")
 
 
 def _plain(value: Any) -> Any:
     """The value in strict JSON's types. As in Suricata, a field with no value is left out."""
     if isinstance(value, dict):
-        return {str(key): plain for key, item in value.items() if (plain := _plain(item)) is not None}
+        return {
+            str(key): plain
+            for key, item in value.items()
+            if (plain := item if type(item) in _ALREADY_PLAIN else _plain(item)) is not None
+        }
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if hasattr(value, "tolist"):  # from NumPy

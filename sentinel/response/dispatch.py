@@ -7,13 +7,14 @@ import time
 from collections.abc import Iterable
 from typing import Self
 
-from sentinel.core.findings import Decision, Incident
+from sentinel.core.findings import Decision, Incident, Status
 from sentinel.host.contracts import Notifier
 from sentinel.response.actions import Failures, open_all
 
 log = logging.getLogger(__name__)
 
 BACKLOG = 10_000
+"""Messages that may wait for a notifier. As many again are kept free for verified incidents and blocks."""
 PATIENCE = 5.0
 """Seconds that a live run, when it stops, waits for notifiers to catch up."""
 
@@ -23,7 +24,7 @@ class _Courier(threading.Thread):
         super().__init__(name=notifier.name, daemon=True)
         self.notifier = notifier
         # With room for the None that ends it
-        self.inbox: queue.Queue[Incident | Decision | None] = queue.Queue(BACKLOG + 1)
+        self.inbox: queue.Queue[Incident | Decision | None] = queue.Queue(2 * BACKLOG + 1)
         self.failures = Failures(f'The action "{notifier.name}"')
         self.given = self.handled = 0
 
@@ -57,14 +58,14 @@ class Notifications:
 
     def incident(self, incident: Incident) -> None:
         if incident.stage != "ongoing":
-            self._send(incident)
+            self._send(incident, incident.verified)
 
     def decision(self, decision: Decision) -> None:
-        self._send(decision)
+        self._send(decision, decision.status in (Status.WAITING, Status.BLOCKED))
 
-    def _send(self, item: Incident | Decision) -> None:
+    def _send(self, item: Incident | Decision, urgent: bool) -> None:
         for courier in self._couriers:
-            if self._lossless or courier.inbox.qsize() < BACKLOG:
+            if self._lossless or courier.inbox.qsize() < (2 * BACKLOG if urgent else BACKLOG):
                 courier.inbox.put(item)
                 courier.given += 1
             else:

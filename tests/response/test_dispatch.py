@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from sentinel import Notifier, SentinelError
+from sentinel import Decision, Notifier, SentinelError, Status
 from sentinel.response import dispatch
 from sentinel.response.dispatch import Notifications
 from sentinel.testing import Inbox, incident
@@ -46,6 +46,18 @@ def test_stuck_action_holds_up_neither_capture_nor_the_stop_and_its_losses_are_c
             notifications.incident(incident())
     assert notifications.missed == {"stuck": 50}
     stuck.go.set()
+
+
+def test_a_backlog_of_unverified_alerts_never_crowds_out_a_verified_one_or_a_block(monkeypatch):
+    monkeypatch.setattr(dispatch, "BACKLOG", 5)
+    stuck, block = Stuck(), Decision("203.0.113.9", Status.BLOCKED, 0, "guess")
+    with Notifications([stuck], lossless=False) as notifications:
+        for _ in range(50):
+            notifications.incident(incident(verified=False))
+        notifications.incident(incident(id="real", verified=True))
+        notifications.decision(block)
+        stuck.go.set()
+    assert (stuck.incidents[-1].id, stuck.decisions) == ("real", [block])
 
 
 def test_lossless_run_delivers_everything_in_order(monkeypatch):
