@@ -67,9 +67,9 @@ class Stretch:
         self._labels, names = pd.factorize(evidence["label"])
         self._names, kinds = np.array(names, object), [traits(name) for name in names]
         self._seconds, self._verified = column("clock") // SECOND, column("verified")
-        self._senders, self._receivers = column("sender_key"), column("receiver_key")
+        self._senders, self.receivers = column("sender_key"), column("receiver_key")
         self.connections = column("connection")
-        self.members = column("address_key"), self._receivers, column("port"), column("protocol")
+        self.members = column("address_key"), self.receivers, column("port"), column("protocol")
         """What a case counts the distinct values of, in the order of `case.SETS`."""
         self.dropped = 0
         """Rows past `MAX_GROUPS`, and `overfull` the seconds and classes that lost them."""
@@ -86,7 +86,7 @@ class Stretch:
             *(weight * self._verified, weight * (grave & self._verified)),
         )
         self._sums = np.stack(sums, axis=1)
-        target = _number(self._seconds, self._receivers)
+        target = _number(self._seconds, self.receivers)
         share = self._share(target, packets)
         self._certain = (
             (confidence >= certainty) & (share == 1) & (packets >= trait(lambda t: t.least_packets))
@@ -99,7 +99,7 @@ class Stretch:
 
     def groups(self) -> Iterator[Group]:
         """In order of time, then of first appearance, so that hash values never show in the output."""
-        whose = np.where(self._crowd, self._receivers, self._senders)
+        whose = np.where(self._crowd, self.receivers, self._senders)
         ids = _number(self._seconds, self._labels * 2 + self._crowd, whose)
         order, sizes = np.argsort(ids, kind="stable"), np.bincount(ids)
         heads = order[np.cumsum(sizes) - sizes]
@@ -127,7 +127,7 @@ class Stretch:
         fields = (
             self._seconds[heads],
             self._names[self._labels[heads]],
-            *(values[heads] for values in (self._crowd, self._senders, self._receivers)),
+            *(values[heads] for values in (self._crowd, self._senders, self.receivers)),
             *(self.evidence[name].array.take(heads).to_numpy() for name in ("sender_ip", "receiver_ip")),
         )
         doubt, verified = column("doubt")[rows], self._verified[rows]

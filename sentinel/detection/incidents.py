@@ -116,7 +116,7 @@ class Incidents:
         self._send(stretch)
 
     def _count(self, stretch: Stretch, group: Group) -> None:
-        key = self._key(group)
+        key = self._key(stretch, group)
         case = self._cases.get(key)
         if case is None:
             node = _node(group.sender, group.receiver) if key[1] == "sender" else None
@@ -140,11 +140,12 @@ class Incidents:
         else:
             self._sum_up(case, stretch, counted, verdict)
 
-    def _key(self, group: Group) -> Key:
+    def _key(self, stretch: Stretch, group: Group) -> Key:
         on_target = group.label, "target", group.receiver_key
         if group.crowd:
             return on_target
-        if len(group.rows) <= 2 and not group.verified:
+        few = len(group.rows) <= 2 and stretch.receivers[group.rows[-1]] == group.receiver_key
+        if few and not group.verified:
             flood = self._cases.get(on_target)
             if flood and (flood.verdict or flood.summed) and group.second - flood.touched <= CROWD_MEMORY:
                 return on_target
@@ -197,6 +198,7 @@ class Incidents:
             self._grow(total, stretch, group)
         else:
             total.add(case.sums, case)
+            total.capped |= case.capped
             for which in SETS:
                 self._cases.remember(total, which, list(case.sets[which]))
         total.unwitnessed += case.unwitnessed

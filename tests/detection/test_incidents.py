@@ -5,7 +5,7 @@ from sentinel import Detector, Evidence, Host, Verdict
 from sentinel.capture.sources import read_capture
 from sentinel.engine.pipeline import Judge, featurize
 from sentinel.testing import Capture
-from tests.detection.judging import CLIENT, Log, RuleModel, flood, judged, scan, visits
+from tests.detection.judging import CLIENT, Log, RuleModel, flood, judged, judged_rows, log_rows, scan, visits
 from tests.plugins import plugin
 from tests.settings import write_settings
 from tests.traffic import A6, B6, START, A, B, saved
@@ -230,3 +230,9 @@ def test_forged_evidence_cannot_make_a_doubtful_real_client_blockable():
     assert not any(
         item.verified and item.blockable for item in judged(capture, Mixed("x", "ts > 0")).incidents
     )
+
+
+def test_a_straggler_with_a_second_target_does_not_blur_a_floods_target():
+    senders, targets = [*(f"10.0.0.{i}" for i in range(100)), CLIENT, CLIENT], [B] * 101 + [A]
+    (end,) = judged_rows(log_rows(102, senders, targets, gap=0.01), RuleModel("flood", "ts > 0")).at("ended")
+    assert (end.node, end.dst_ip) == (None, B)

@@ -80,6 +80,18 @@ def test_reasons_name_the_features_that_the_model_used_not_those_that_look_odd()
     assert model.explain(rows[:1].assign(size=1e9), "novel")[0].feature == "size"
 
 
+def test_groups_explained_together_get_the_reasons_that_each_gets_alone():
+    rows = flows()
+    model, groups = (
+        train(rows, learner=Supervised(RandomForestClassifier(9))),
+        np.split(np.arange(30), [1, 3, 9, 20]),
+    )
+    for label in "scan", "novel":
+        together = model.explain_groups(rows, label, groups)
+        assert any(together) and together == [model.explain(rows.take(group), label) for group in groups]
+    assert model.explain_groups(rows.drop(columns="ports"), "scan", groups) == [[]] * 5
+
+
 def test_features_that_stand_in_for_each_other_share_the_credit():
     shares = contributions(lambda raw: np.maximum(raw[0], raw[1]), np.ones((1, 3)), np.zeros(3))
     assert shares.tolist() == [[0.5, 0.5, 0]]
