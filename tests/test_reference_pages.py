@@ -50,6 +50,10 @@ def test_every_member_of_a_contract_is_documented(name):
     assert undocumented(members, PLUGINS) == []
 
 
+def test_every_column_of_a_source_is_documented():
+    assert undocumented(sentinel.FLOW_COLUMNS, PLUGINS) == []
+
+
 def test_every_public_name_is_documented():
     assert undocumented([*sentinel.__all__, *testing.__all__], PLUGINS + PYTHON) == []
 

@@ -7,6 +7,7 @@ from sentinel.testing.findings import Inbox, block, decision, incident
 from sentinel.testing.learner_checks import check_learner
 from sentinel.testing.row_checks import check_detector, check_extractor
 from sentinel.testing.rows import connections, host_with, sample_capture
+from sentinel.testing.source_checks import check_source
 
 __all__ = [
     "Capture",
@@ -20,6 +21,7 @@ __all__ = [
     "check_extractor",
     "check_learner",
     "check_notifier",
+    "check_source",
     "connections",
     "decision",
     "host_with",

@@ -52,7 +52,8 @@ def host_with(component: type[Component], **settings: Any) -> Host:
     """A host that has this component, installed or not, and that reads no settings file."""
     hook = next((hook for hook, kind in KINDS.items() if issubclass(component, kind)), None)
     if hook is None:
-        raise PluginError(f"{component.__name__} is no Extractor, Learner, Detector, Notifier or Enforcer.")
+        kinds = ", ".join(kind.__name__ for kind in KINDS.values())
+        raise PluginError(f"{component.__name__} is none of: {kinds}.")
     config, plugins = Path(os.devnull), {}
     if component not in Host(config=config).classes(Component).values():
         plugins["under test"] = SimpleNamespace(**{hook: hookimpl(lambda: [component])})

@@ -11,11 +11,12 @@ from sentinel import SentinelError
 from sentinel.cli.scaffold import create_plugin
 from tests.installing import installed
 
-KINDS = "extractor", "learner", "detector", "action", "enforcer"
+KINDS = "source", "extractor", "learner", "detector", "action", "enforcer"
 
 
-def test_three_commands_lead_from_nothing_to_a_listed_plugin(cli, tmp_path):
-    install, listing = cli("plugins", "new", "My-Feed", "--kind", "detector").stdout.splitlines()
+@pytest.mark.parametrize("kind", ["detector", "source"])
+def test_three_commands_lead_from_nothing_to_a_listed_plugin(cli, tmp_path, kind):
+    install, listing = cli("plugins", "new", "My-Feed", "--kind", kind).stdout.splitlines()
     assert shlex.split(install) == [sys.executable, "-m", "pip", "install", "-e", "./My-Feed[test]"]
     environment = os.environ | installed(tmp_path / "site", shlex.split(install)[-1])
     listed = json.loads(cli(*listing.split()[1:], "--json", env=environment).stdout)
@@ -23,7 +24,7 @@ def test_three_commands_lead_from_nothing_to_a_listed_plugin(cli, tmp_path):
         "plugin": "my_feed",
         "from": "sentinel-my-feed 0.1.0",
         "state": "loaded",
-        "brings": ["detector my_feed"],
+        "brings": [f"{kind} my_feed"],
     }
 
 
@@ -41,7 +42,7 @@ def test_a_new_plugin_of_each_kind_passes_its_own_tests():
         f"pythonpath={' '.join(map(os.path.abspath, folders))}",
     ]
     done = subprocess.run([*command, *folders], capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0 and "8 passed" in done.stdout, done.stdout
+    assert done.returncode == 0 and "9 passed" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize(

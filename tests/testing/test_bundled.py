@@ -13,8 +13,17 @@ import pytest
 
 from scripts.starter.scenes import Scene
 from sentinel import Host
-from sentinel.testing import check_detector, check_enforcer, check_extractor, check_learner, check_notifier
+from sentinel.testing import (
+    check_detector,
+    check_enforcer,
+    check_extractor,
+    check_learner,
+    check_notifier,
+    check_source,
+)
 from sentinel_obs.extractors import COUNTERS, UCI
+from tests.sentinel_flows import exports, flows, test_argus, test_aws, test_nfdump
+from tests.sentinel_logs import logs
 
 TELEMETRY = {
     "obs": COUNTERS,
@@ -23,6 +32,7 @@ TELEMETRY = {
 }
 STREAMS, LEARNERS = ("kdd", "behaviour"), ("auto", "st", "mst", "ds-adaboost", "entropy")
 ACTIONS = "eve", "syslog", "notify", "nftables", "controller"
+SOURCES = "zeek", "suricata", "argus", "nfdump", "aws", "netflow"
 
 
 @pytest.fixture
@@ -32,7 +42,7 @@ def bundled():
 
 
 def test_no_bundled_component_goes_unchecked(bundled):
-    assert set(bundled) == {*TELEMETRY, *STREAMS, *LEARNERS, *ACTIONS, "break-in"}
+    assert set(bundled) == {*TELEMETRY, *STREAMS, *LEARNERS, *ACTIONS, *SOURCES, "break-in"}
 
 
 def test_the_detector_keeps_the_contract(bundled):
@@ -117,3 +127,76 @@ def test_the_controller_keeps_the_contract(bundled):
         return {f"obs:{node}" for node in barred}
 
     check_enforcer(bundled["controller"], in_force, path="decisions.jsonl")
+
+
+def appending(path, line):
+    """`watch` and `add` for a log that grows."""
+
+    def add(port):
+        with path.open("a") as log:
+            log.write(line(port))
+
+    return {"watch": str(path), "add": add}
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_zeek_keeps_the_contract(bundled, as_json):
+    def log(kind, records):
+        return flows.saved(logs.ndjson(records) if as_json else logs.tsv(kind, records), f"{kind}.log")
+
+    conn = log("conn", [logs.conn(number) for number in range(8)])
+    ssl = log("ssl", [logs.request(1, version="TLSv13", cipher="x", server_name="example.org")])
+    lines = logs.ndjson if as_json else logs.rows
+    live = appending(conn, lambda port: lines([logs.conn(port, **{"id.resp_p": port})]))
+    records = check_source(bundled["zeek"], conn, ssl, keep=["history"], **live)
+    assert len(records) == 8 and records["name"][1] == "example.org"
+
+
+def test_suricata_keeps_the_contract(bundled):
+    eve = flows.saved(logs.ndjson(logs.flow(number, app_proto="tls") for number in range(8)), "eve.json")
+    live = appending(eve, lambda port: logs.ndjson([logs.flow(port, dest_port=port)]))
+    assert len(check_source(bundled["suricata"], eve, keep=["app_proto"], **live)) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "line", "keep"),
+    [
+        ("argus", test_argus.CTU, lambda n: test_argus.line(time=flows.START + n), "Label"),
+        ("nfdump", test_nfdump.OLD, lambda n: test_nfdump.old(back=f"{n},{60 * n}"), "stos"),
+        ("aws", test_aws.HEADER, lambda n: test_aws.line(at=n), "action"),
+    ],
+    ids=["argus", "nfdump", "aws"],
+)
+def test_sources_of_flow_logs_keep_the_contract(bundled, name, header, line, keep):
+    sample = flows.saved(header + "".join(map(line, range(8))))
+    assert len(check_source(bundled[name], sample, keep=[keep])) == 8
+
+
+def test_nfdump_keeps_the_contract_on_its_binary_files(bundled):
+    Path("flows").mkdir()
+    flows.run("nfpcapd", "-r", flows.traffic(), "-w", Path("flows").absolute())
+    assert len(check_source(bundled["nfdump"], next(Path("flows").glob("nfcapd.2*")))) == 10
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_netflow_keeps_the_contract(bundled, captured):
+    layout = exports.template(exports.FLOW)
+    messages = [
+        exports.ipfix(layout, exports.data(exports.FLOW, exports.flow(80 + n)), sequence=n) for n in range(8)
+    ]
+    sample = (
+        exports.captured(*messages).write("exports.pcap") if captured else flows.saved(b"".join(messages))
+    )
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    with socket.socket(type=socket.SOCK_DGRAM) as exporter:
+        records = check_source(
+            bundled["netflow"],
+            sample,
+            watch=f"udp://127.0.0.1:{address[1]}",
+            add=lambda port: exporter.sendto(exports.v5(port, sequence=port), address),
+            replays=False,
+            exporters=["127.0.0.1"],
+        )
+    assert records["dst_port"].tolist() == list(range(80, 88))

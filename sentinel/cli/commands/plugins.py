@@ -53,8 +53,10 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
 def new(
     name: Annotated[Path, typer.Argument(help="The plugin's name, which is also its new folder.")],
     kind: Annotated[
-        Literal["extractor", "learner", "detector", "action", "enforcer"],
-        typer.Option(case_sensitive=False, help="An action notifies, and an enforcer blocks."),
+        Literal["source", "extractor", "learner", "detector", "action", "enforcer"],
+        typer.Option(
+            case_sensitive=False, help="A source reads logs, an action notifies, and an enforcer blocks."
+        ),
     ] = "extractor",
 ) -> None:
     """Write an installable plugin package, with tests that pass."""

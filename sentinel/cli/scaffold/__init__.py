@@ -47,6 +47,8 @@ def create_plugin(folder: Path, kind: str) -> None:
         f"sentinel_{name}/__init__.py": f"{kind}/plugin.py",
         f"tests/test_{name}.py": f"{kind}/test.py",
     }
+    if kind == "source":
+        files["tests/sample.log"] = "source/sample.log"
     for path, template in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(templates.get_template(f"{template}.jinja").render(values), "utf-8")
