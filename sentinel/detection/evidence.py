@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sentinel.core.failures import Failures
 from sentinel.core.findings import Evidence, Verdict
 from sentinel.detection import doubts
 from sentinel.detection.network import suppressed
@@ -19,7 +20,6 @@ from sentinel.features.extraction import SCORES, declared_columns
 from sentinel.host.contracts import Detector
 from sentinel.host.host import Host
 from sentinel.kernels import Array, Table, acquire, find, grown, kernel, new_table, release
-from sentinel.response.actions import Failures
 from sentinel.tables import names
 
 if TYPE_CHECKING:

@@ -1,16 +1,10 @@
-"""What running any action takes: a failure is named and counted, and stops nothing else."""
+"""Starting a set of actions."""
 
-import logging
-import math
-import threading
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 
 from sentinel.core.errors import SentinelError
 from sentinel.host.contracts import Action
-
-log = logging.getLogger(__name__)
 
 
 def open_all(actions: Iterable[Action]) -> None:
@@ -28,28 +22,3 @@ def open_all(actions: Iterable[Action]) -> None:
                 ) from error
             opened.callback(action.close)
         opened.pop_all()
-
-
-class Failures:
-    """Counts the failures of one part, such as an action, and logs at most one a minute."""
-
-    def __init__(self, part: str) -> None:
-        self.part = part
-        self.count = 0
-        self._logged = -math.inf
-        self._lock = threading.Lock()
-
-    def add(self, cause: str) -> None:
-        with self._lock:
-            self.count += 1
-            if time.monotonic() - self._logged < 60:
-                return
-            self._logged = time.monotonic()
-        log.warning("%s failed: %s", self.part, cause)
-
-    @contextmanager
-    def caught(self) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            self.add(str(error) if isinstance(error, SentinelError | OSError) else repr(error))

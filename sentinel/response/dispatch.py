@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterable
 from typing import Self
 
+from sentinel.core.failures import Failures
 from sentinel.core.findings import Decision, Incident, Status
 from sentinel.host.contracts import Notifier
-from sentinel.response.actions import Failures, open_all
+from sentinel.response.actions import open_all
 
 log = logging.getLogger(__name__)
 

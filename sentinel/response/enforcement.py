@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Self
 
 from sentinel.core.errors import SentinelError
+from sentinel.core.failures import Failures
 from sentinel.core.files import real
 from sentinel.core.findings import Block
 from sentinel.host.contracts import Enforcer
-from sentinel.response.actions import Failures, open_all
+from sentinel.response.actions import open_all
 from sentinel.store.store import Store
 
 EVERY = 2.0

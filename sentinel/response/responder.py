@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from sentinel.core.errors import SentinelError
+from sentinel.core.failures import Failures
 from sentinel.core.findings import Block, Incident, Status, Verdict
 from sentinel.core.nodes import ADDRESS, kind_of
 from sentinel.core.text import span
 from sentinel.detection import doubts
 from sentinel.detection.incidents import Listener
 from sentinel.host.settings import Settings
-from sentinel.response.actions import Failures
 from sentinel.response.dispatch import Notifications
 from sentinel.response.guards import Attack, Guards
 from sentinel.response.policy import Policy

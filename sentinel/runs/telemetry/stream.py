@@ -6,9 +6,9 @@ import pandas as pd
 import pyarrow as pa
 
 from sentinel.core.errors import SentinelError
+from sentinel.core.failures import Failures
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
-from sentinel.response.actions import Failures
 from sentinel.runs.telemetry import layouts
 from sentinel.tables.read import parse_table
 

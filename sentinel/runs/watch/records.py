@@ -13,10 +13,10 @@ import pandas as pd
 
 from sentinel.connections.rows import IDENTITY, with_community_id
 from sentinel.core.errors import SentinelError
+from sentinel.core.failures import Failures
 from sentinel.core.scratch import remove_abandoned, scratch_folder
 from sentinel.features.extraction import SCORES, declared_columns
 from sentinel.host.host import Host
-from sentinel.response.actions import Failures
 from sentinel.runs.watch.activity import NOT_RECORDED
 from sentinel.runs.watch.timer import repeated
 from sentinel.tables.write import row_writer

@@ -10,10 +10,10 @@ from itertools import groupby
 from pathlib import Path
 
 from sentinel.core.errors import SentinelError
+from sentinel.core.failures import Failures
 from sentinel.core.files import STDIN
 from sentinel.core.text import counted
 from sentinel.host.host import Host
-from sentinel.response.actions import Failures
 from sentinel.runs.telemetry.follow import POLL, GrowingFile, Pipe
 from sentinel.runs.telemetry.judge import (
     NodeJudge,

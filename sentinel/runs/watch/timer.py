@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sentinel.response.actions import Failures
+from sentinel.core.failures import Failures
 
 
 @contextmanager
