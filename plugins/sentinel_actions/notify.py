@@ -29,7 +29,7 @@ class Notify(Notifier):
     threshold: Literal["suspicious", "malicious"] = "malicious"
     """The least verdict that is sent."""
     per_minute: int = 5
-    """Messages a minute. The rest are summed up in one message when the minute is over."""
+    """Messages a minute, and as many again on verified evidence. The rest are summed up in one."""
     clear_passwords: bool = False
     """Accept URLs that send their password to another host without encryption."""
 
@@ -37,7 +37,8 @@ class Notify(Notifier):
         if self.per_minute < 1:
             raise SentinelError('Bad setting "notify.per_minute": it must be at least 1.')
         self._services: list[Any] = []
-        self._sent: deque[float] = deque(maxlen=self.per_minute)
+        # Proven attacks and blocks have an allowance of their own, which forged scans cannot use up.
+        self._sent = {proven: deque[float](maxlen=self.per_minute) for proven in (False, True)}
         self._held: Counter[str] = Counter()
         self._told_blocked: deque[str] = deque(maxlen=100)
         self._timer: threading.Timer | None = None
@@ -80,6 +81,7 @@ class Notify(Notifier):
             f"{kind} from {source}{target}",
             [*incident.reasons, f"Action: {incident.action}", f"Incident {incident.id}"],
             incident.time,
+            incident.verified,
         )
 
     def on_decision(self, decision: Decision) -> None:
@@ -89,7 +91,7 @@ class Notify(Notifier):
         elif verdict and self._wanted(verdict):
             until = timestamp(decision.expires_at) if decision.expires_at else "released"
             title = f"{decision.node} is {decision.status}"
-            self._offer("block", title, [decision.reason, f"Until {until}"], decision.time)
+            self._offer("block", title, [decision.reason, f"Until {until}"], decision.time, True)
 
     def close(self) -> None:
         if self._timer:
@@ -100,13 +102,13 @@ class Notify(Notifier):
     def _wanted(self, verdict: Verdict) -> bool:
         return verdict in (Verdict.MALICIOUS, self.threshold)
 
-    def _offer(self, kind: str, title: str, lines: list[str], when: float) -> None:
+    def _offer(self, kind: str, title: str, lines: list[str], when: float, proven: bool) -> None:
         with self._lock:
-            now = time.monotonic()
-            if len(self._sent) == self.per_minute and now - self._sent[0] < WINDOW:
-                self._hold(Counter([kind]), self._sent[-1] + WINDOW - now)
+            now, sent = time.monotonic(), self._sent[proven]
+            if len(sent) == self.per_minute and now - sent[0] < WINDOW:
+                self._hold(Counter([kind]), sent[-1] + WINDOW - now)
                 return
-            self._sent.append(now)
+            sent.append(now)
         if refused := self._send(title, [*lines, timestamp(when)]):
             raise SentinelError(_refusal(refused))
 

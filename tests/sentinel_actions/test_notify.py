@@ -140,3 +140,11 @@ def test_urls_that_expose_no_password_are_accepted_and_so_is_the_manuals():
 def test_class_that_is_named_for_its_verdict_is_said_once(hook):
     opened(hook).on_incident(incident(label="Malicious"))
     assert hook.messages[0]["title"].startswith("sentinel: malicious from")
+
+
+def test_forged_scans_cannot_hold_back_a_verified_alert(hook):
+    action = opened(hook, per_minute=1)
+    for verified in False, False, True:
+        action.on_incident(incident(verified=verified, label="break-in" if verified else "scan"))
+    assert "break-in" in hook.messages[1]["title"]
+    action.close()

@@ -22,7 +22,7 @@ class Relay(Listener):
         self._thread = threading.Thread(target=self._run, name="policy", daemon=True)
 
     def respond(self, incident: Incident) -> None:
-        if incident.stage != "ongoing" or self._inbox.qsize() < BEHIND:
+        if incident.stage != "ongoing" or incident.verified or self._inbox.qsize() < BEHIND:
             self._inbox.put(incident)  # only a whole backlog of alerts makes capture wait: none may be lost
         else:
             self._responder.failures.add("it is too slow, and skips updates of open incidents")

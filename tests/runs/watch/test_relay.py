@@ -24,10 +24,10 @@ def test_capture_goes_on_while_the_routes_are_read_and_the_block_waits_for_them(
             attack = {"node": ATTACKER, "verified": True, "time": 0}
             listener.respond(incident(**attack))
             assert looking.wait(30)
-            for stage in ["ongoing"] * 8 + ["ended"]:
-                listener.respond(incident(**attack, stage=stage))
+            for stage, verified in [("ongoing", False)] * 8 + [("ongoing", True), ("ended", True)]:
+                listener.respond(incident(**attack | {"verified": verified}, stage=stage))
             assert (run.blocks, run.incidents) == ({}, [])
             done.set()
     assert run.blocks == {ATTACKER: 600}
-    assert [told.stage for told in run.incidents] == ["opened", *["ongoing"] * 5, "ended"]
+    assert [told.stage for told in run.incidents] == ["opened", *["ongoing"] * 6, "ended"]
     assert run.responder.failures.count == 3
