@@ -6,7 +6,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sentinel.core.errors import SentinelError
@@ -103,12 +103,17 @@ def refuse_overwrite(
     `reads_all` says whether the command reads every file of an input folder.
     """
     taken = {file_key(path) for path in inputs if path}
+    settings = file_key(Path(named)) if (named := os.environ.get("SENTINEL_CONFIG")) else None
     for path in filter(None, outputs):
         if (key := file_key(path, stream=1)) is None:
             continue
         name = "Standard output" if path == STDIN else path
         if key in taken:
             raise SentinelError(f"{name} is already used by this command. Write to another file.")
+        if key == settings or (path.is_file() and (path.suffix == ".toml" or _is_database(path))):
+            raise SentinelError(
+                f"{name} holds settings or a node store, which would be lost. Write to another file."
+            )
         taken.add(key)
         for folder in filter(Path.is_dir, filter(None, inputs)):
             if _would_list(list_folder(folder), key) and reads_all(folder):
@@ -116,6 +121,12 @@ def refuse_overwrite(
                     f"{name} is in {folder}, a folder already used as input: it would replace an input, "
                     "or be read as one. Write outside that folder."
                 )
+
+
+def _is_database(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+    return False
 
 
 def _would_list(listing: Listing, key: Identity | Path) -> bool:

@@ -25,6 +25,7 @@ def _spelling(mark: str, groups: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+_IPV4 = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|$)){4}")
 _TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
 
 
@@ -103,6 +104,8 @@ def _marks(column: Any) -> list[str]:
 
     def fitting(texts: Iterable[str]) -> list[str]:
         texts = [text for text in map(fold, texts) if text not in _NO_NUMBER and text not in _BOOLEANS]
+        if texts and all(map(_IPV4.fullmatch, texts)):  # and not ten thousand million with dots in it
+            return []
         return [mark for mark, pattern in _SPELLINGS.items() if all(map(pattern.fullmatch, texts))]
 
     present = column.drop_null()

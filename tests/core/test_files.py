@@ -9,6 +9,7 @@ import pytest
 from sentinel import SentinelError
 from sentinel.capture.sources import read_captures
 from sentinel.core.files import atomic_output, refuse_overwrite
+from sentinel.store.store import Store
 from sentinel.tables.write import row_writer
 
 
@@ -112,3 +113,14 @@ def test_another_machines_scratch_goes_only_after_a_day_and_a_link_is_never_foll
     with atomic_output(Path("other.csv")):
         pass
     assert (fresh.exists(), stale.exists(), Path("mine/rows").exists()) == (True, False, True)
+
+
+def test_no_output_replaces_settings_or_a_node_store(tmp_path, monkeypatch):
+    with Store(tmp_path / "nodes"):
+        pass
+    for name in "sentinel.toml", "named.conf":
+        (tmp_path / name).write_text("")
+    monkeypatch.setenv("SENTINEL_CONFIG", "named.conf")
+    for name in "nodes", "sentinel.toml", "named.conf":
+        with pytest.raises(SentinelError, match="settings or a node store"):
+            refuse_overwrite([tmp_path / name], [])

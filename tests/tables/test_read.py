@@ -156,3 +156,8 @@ def test_a_mangled_table_is_read_or_refused_and_never_crashes(form, data):
         assert "t.csv" in str(error)
     else:
         assert len(set(map(len, columns.values()))) <= 1
+
+
+def test_addresses_that_look_like_grouped_thousands_stay_addresses():
+    rows = parse_table(b"peer,n\n10.234.125.254,1\n192.168.100.200,2\n")
+    assert rows["peer"].tolist() == ["10.234.125.254", "192.168.100.200"]

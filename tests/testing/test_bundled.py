@@ -172,6 +172,11 @@ def test_sources_of_flow_logs_keep_the_contract(bundled, name, header, line, kee
     assert len(check_source(bundled[name], sample, keep=[keep])) == 8
 
 
+def test_argus_keeps_the_contract_on_its_binary_files(bundled):
+    flows.run("argus", "-X", "-r", flows.traffic(), "-w", Path("flows.argus").absolute())
+    assert len(check_source(bundled["argus"], Path("flows.argus"))) >= 5
+
+
 def test_nfdump_keeps_the_contract_on_its_binary_files(bundled):
     Path("flows").mkdir()
     flows.run("nfpcapd", "-r", flows.traffic(), "-w", Path("flows").absolute())

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from sentinel import InputFile, Reading
+from sentinel import InputFile, Reading, SentinelError
 from sentinel_flows.programs import find_program, output_of, plain_file
 from sentinel_flows.streams import CUT
 from sentinel_flows.text.header import Header, key
@@ -16,6 +16,8 @@ from sentinel_flows.text.rows import WHOLE, Rows, floats
 
 log = logging.getLogger(__name__)
 
+FIRST_RECORD = 128
+"""Bytes of the management record that a file starts with."""
 FIELDS = {
     "stime": "StartTime",
     "dur": "Dur",
@@ -44,6 +46,8 @@ OPTIONS = ("-X", "-nn", "-u", "-p", "6", "-Z", "b", "-L", "-1", "-c", "\t", "-s"
 def read_binary(file: InputFile, reading: Reading) -> Iterator[Rows]:
     command, last = [find_program("ra", "argus-client", file), *OPTIONS], 0
     with plain_file(file, reading) as stored:
+        if os.fstat(stored.fileno()).st_size < FIRST_RECORD:  # on which ra would spin for ever
+            raise SentinelError(f"{file.path} is cut short before its first flow.")
         with output_of(command, stored, file) as text:
             for rows in read_rows(text, Header(tuple(map(key, FIELDS.values())), "\t"), reading):
                 last = max(last, int(np.nan_to_num(floats(rows.text("Offset"), WHOLE)).max()))
