@@ -21,7 +21,8 @@ from sentinel.host.contracts import (
     Training,
 )
 from sentinel.host.hookspecs import API_VERSION, hookimpl
-from sentinel.host.source import FLOW_COLUMNS, InputFile, Reading, Source
+from sentinel.host.source import FLOW_COLUMNS, Reading, Source
+from sentinel.sources.files import InputFile
 
 if TYPE_CHECKING:
     from sentinel.connections.payload import Chunk, Payload

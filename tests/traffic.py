@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from sentinel import Host
-from sentinel.capture.sources import read_capture
-from sentinel.engine.pipeline import featurize
+from sentinel.capture.sources import read_capture, read_captures
+from sentinel.engine.featurizing import featurize
 from sentinel.testing import Capture
 from sentinel.testing.rows import as_if_live
 
@@ -81,3 +81,8 @@ def medley(seed, count=150, seconds=20):
             tcp.reply(b"530 no\r\n")
             [tcp.close, tcp.reset, lambda: None, lambda t=tcp: t.segment("FA")][kind - 4]()
     return capture
+
+
+def snapshot_batches(paths, host):
+    """The start, update and end rows of the captures' connections."""
+    return [batch.rows for batch in featurize(read_captures(paths), host, Counter(), tshark=True)]

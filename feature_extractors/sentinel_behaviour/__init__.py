@@ -8,7 +8,7 @@ and its other features count verified connections alone.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sentinel import Detector, Extractor, PayloadRequest, hookimpl
 from sentinel_behaviour import columns as declared
@@ -25,6 +25,7 @@ class Behaviour(Extractor):
     name = "behaviour"
     lookback = declared.LONG_SECONDS
     columns = declared.COLUMNS
+    works_without_payload = True
     payload = (
         PayloadRequest(16384, openings=tuple(declared.LOGIN_OPENINGS)),
         PayloadRequest(4096, openings=tuple(declared.HTTP_OPENINGS)),
@@ -39,6 +40,12 @@ class Behaviour(Extractor):
 
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
         return self._features.extract(rows, payload)
+
+    def save(self) -> dict[str, Any]:
+        return self._features.save()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._features.restore(state)
 
 
 @hookimpl

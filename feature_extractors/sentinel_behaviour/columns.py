@@ -74,7 +74,7 @@ LOGINS = (
     Column("login_retried_share", "Those sessions among all its logins", "share", absent=0),
     Column(
         "login_unclear",
-        "Its failed SSH sessions whose tries may have been keys or passwords, if they outnumber its logins",
+        "Its failed sessions that prove nothing, as the tries may have been keys, or most sessions logged in",
         "connections",
         inconclusive=True,
         absent=0,

@@ -5,7 +5,7 @@ import numpy as np
 from sentinel.kernels import Array, Record, helper, kernel, parser
 from sentinel_behaviour import columns as c
 from sentinel_behaviour.http_requests import hear_request
-from sentinel_behaviour.logins import Logins, count_login
+from sentinel_behaviour.logins import Logins, count_logged_login, count_login
 from sentinel_behaviour.rows import END
 from sentinel_behaviour.sessions import Sessions, count_session
 from sentinel_behaviour.ssh_logins import hear_ssh
@@ -39,6 +39,8 @@ def follow_dialogues(
             count_session(sessions, row, dialogues[slot], before[row.slot], out[i])
             if dialogues[slot].protocol >= c.SSH:
                 count_login(logins, row, dialogues[slot], out[i])
+            elif row.login and row.event == END:
+                count_logged_login(logins, row, out[i])
         if row.event == END and dialogues[slot].protocol:
             dialogues[slot] = dialogues[0]
 

@@ -7,6 +7,8 @@ BETWEEN, METHOD, HEADERS, BODY, STREAM, OTHER = range(6)
 """STREAM is a body of no stated length, which may go on for ever. OTHER is no longer HTTP."""
 LENGTH, CHUNKED = word(b"\ncontent-length:"), word(b"\ntransfer-encoding:")
 LONGEST_BODY = 1 << 27
+RTSP_TUNNEL = 32767
+"""The length that cameras' clients state for a POST that carries their commands for as long as they watch."""
 
 
 @parser
@@ -42,6 +44,7 @@ def _hear_header(dialogue: Record, byte: int) -> None:
     if dialogue.asked != len(CHUNKED):
         dialogue.asked = matched(dialogue.asked, byte, CHUNKED)
     if byte == NEWLINE and not dialogue.line:
-        dialogue.stage = STREAM if dialogue.asked == len(CHUNKED) else BODY if dialogue.body_left else BETWEEN
+        endless = dialogue.asked == len(CHUNKED) or dialogue.body_left == RTSP_TUNNEL
+        dialogue.stage = STREAM if endless else BODY if dialogue.body_left else BETWEEN
     elif byte != 13:
         dialogue.line = byte != NEWLINE

@@ -6,7 +6,7 @@ import numpy as np
 
 from sentinel.kernels import Array, Record, find, helper, mix
 from sentinel_behaviour.columns import LONG_SECONDS
-from sentinel_behaviour.rows import END, FIN, RST
+from sentinel_behaviour.rows import END, FIN, GOOD_LOGIN, RST
 from sentinel_behaviour.tally import Tally, add, add_member, count, new_tally, share
 
 PATIENCE = 8
@@ -14,9 +14,13 @@ PATIENCE = 8
 MOST_REFUSALS = 1000
 GUESSING_SESSIONS, GUESSING_REFUSALS = 6, 15
 """For each recent login, so many of either are more than a person's slips."""
+PAUSE_LENGTHS = 3
+"""A slow look-up of keys takes about as long each time, so this many lengths of pause are PAM's."""
+DILUTED, LOW_SHARE = 100, 0.4
+"""So many refusals are worth a look, even where most of the sender's sessions log in."""
 OVERLAP = 11_000_000
 """Microseconds after a login in which the sessions that ran beside it still get their rows."""
-FAILED, ADMITTED, RETRIED, UNCLEAR, REFUSED = range(5)
+FAILED, ADMITTED, RETRIED, UNCLEAR, REFUSED, PAUSES, PAUSED = range(7)
 
 
 class Logins(NamedTuple):
@@ -36,11 +40,49 @@ def count_login(logins: Logins, row: Record, dialogue: Record, out: Record) -> N
     # Where the capture lacks some of the server's words, the success may be among them.
     if not dialogue.logged_in and row.resp_bytes > dialogue.server_bytes and dialogue.refusals <= PATIENCE:
         return
+    if dialogue.paused and not dialogue.by_key:
+        _weigh_pauses(logins.tally, sender, row, dialogue)
     _note_refusals(logins, sender, row, dialogue)
     if dialogue.logged_in:
         _count_success(logins, sender, row, dialogue, out)
     else:
         _count_failure(logins.tally, sender, row, dialogue, out)
+
+
+@helper
+def count_logged_login(logins: Logins, row: Record, out: Record) -> None:
+    """A log does not tell a refused key from a refused password."""
+    sender = mix(row.sender_key, row.trust)
+    if row.login == GOOD_LOGIN:
+        add(logins.tally, row.clock, mix(sender, ADMITTED))
+    else:
+        _count_unclear(logins.tally, sender, row, out)
+
+
+@helper
+def _count_unclear(tally: Tally, sender: int, row: Record, out: Record) -> None:
+    sessions = add(tally, row.clock, mix(sender, UNCLEAR))
+    out.login_unclear = sessions if sessions > count(tally, row.clock, mix(sender, ADMITTED)) else 0
+
+
+@helper
+def _weigh_pauses(tally: Tally, sender: int, row: Record, dialogue: Record) -> None:
+    """Tries that may have been keys were passwords, if the sender's pauses vary as PAM's do."""
+    key = mix(sender, PAUSES)
+    for length in range(15):
+        if dialogue.pauses >> length & 1:
+            add_member(tally, row.clock, key, length << 1, 0)
+    dialogue.pauses = 0
+    if _group(tally, key).members >= PAUSE_LENGTHS:
+        dialogue.refusals += dialogue.paused
+        dialogue.slow_refusals += dialogue.paused
+        dialogue.paused = 0
+
+
+@helper
+def _group(tally: Tally, key: int) -> Record:
+    """Its `members` and `weight` are 0 if it has no items."""
+    return tally.table.entries[find(tally.table, key)]
 
 
 @helper
@@ -66,15 +108,22 @@ def _count_failure(tally: Tally, sender: int, row: Record, dialogue: Record, out
     admitted = count(tally, row.clock, mix(sender, ADMITTED))
     if not dialogue.refusals:
         if dialogue.unclear and row.event == END:
-            sessions = add(tally, row.clock, mix(sender, UNCLEAR))
-            out.login_unclear = sessions if sessions > admitted else 0
+            _count_unclear(tally, sender, row, out)
+            if dialogue.paused:
+                add_member(tally, row.clock, mix(sender, PAUSED), row.connection, dialogue.paused)
     elif dialogue.refusals > PATIENCE or (over and not dialogue.in_doubt):
         news = min(max(_passwords(dialogue) - dialogue.counted, 0), MOST_REFUSALS)
         dialogue.counted += news
         if news or row.event == END:
             group = add_member(tally, row.clock, mix(sender, FAILED), row.connection, news)
-            out.login_failures, out.login_failed_sessions = group.weight, group.members
-            out.login_failed_share = share(group.members, group.members + admitted)
+            # The sessions that ended before their pauses proved to be PAM's count from then on.
+            proven = _group(tally, mix(sender, PAUSES)).members >= PAUSE_LENGTHS
+            earlier = _group(tally, mix(sender, PAUSED))
+            out.login_failures = group.weight + proven * earlier.weight
+            out.login_failed_sessions = sessions = group.members + proven * earlier.members
+            out.login_failed_share = share(sessions, sessions + admitted)
+            if group.weight >= DILUTED and out.login_failed_share < LOW_SHARE:
+                out.login_unclear = group.members
 
 
 @helper

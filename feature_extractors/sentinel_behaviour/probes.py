@@ -17,6 +17,8 @@ FIRST_CLIENT_PORT, FIRST_EPHEMERAL_PORT = 1024, 32768
 TRACEROUTE = 33434, 33689
 CROWD = 1000
 """Senders at one target beyond which their addresses are taken to be forged."""
+LONGEST_CHECK = 16_384
+"""Bytes that a health check may take, with a TLS handshake."""
 GROUP_PACKETS = 50
 """The most datagrams in a second with which one device answers a group's question."""
 MOST_PACKETS = 10_000
@@ -33,7 +35,7 @@ class Windows(NamedTuple):
     questions: Tally
     """Datagrams that may be answered from another port, or by any member of a group."""
     alive: Tally
-    """The services that have answered a sender's ping or bare SYN."""
+    """The services that have answered a sender's ping, SYN or short request."""
     served: Tally
     """The sender's connections to a service that were no probes."""
     targets: Tally
@@ -146,6 +148,8 @@ def _count_start(windows: Windows, row: Record, out: Record) -> None:
         _note_question(windows, row)
     service = _service(row)
     key = mix(row.sender_key, service)
+    if row.trust and row.orig_bytes + row.resp_bytes <= LONGEST_CHECK:
+        add(windows.alive, now, pair(key, row.receiver_key))
     if (
         not out.probe
         or (out.probe == c.UDP_PROBE and packets > FEW_PACKETS)

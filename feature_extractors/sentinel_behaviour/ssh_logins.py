@@ -23,8 +23,8 @@ PROMPT = 16, 24
 """From "Password: " to about twice that."""
 SESSION = 400
 """Only a banner, which comes with the first answer, is this long before a login."""
-SLOW = 1_000_000
-"""Microseconds. PAM holds a wrong password's answer back for at least this long, and never a key's."""
+SLOW, LONGEST_PAUSE, PAUSE_STEP = 1_000_000, 4_200_000, 400_000
+"""Microseconds. PAM holds a wrong password's answer back for a random time in this range."""
 
 # Most clients wait for the acceptance, then ask for the login methods, and pad nothing. These differ.
 ASKS_AT_ONCE, NEVER_ASKS, PADS_PASSWORDS = 1, 2, 3
@@ -139,7 +139,10 @@ def _hear_later_answer(dialogue: Record, clock: int, size: int, single: bool) ->
     elif dialogue.habit == PADS_PASSWORDS and beyond == (
         LONGEST_PADDED if dialogue.block == 8 else SHORTEST_KEY
     ):
-        certain = slow or dialogue.request - dialogue.first_request > KEY_OVER_OPENING
+        certain = dialogue.request - dialogue.first_request > KEY_OVER_OPENING
+        if slow and not certain and clock - dialogue.asked_at < LONGEST_PAUSE:
+            dialogue.paused += 1
+            dialogue.pauses |= 1 << (clock - dialogue.asked_at - SLOW) // PAUSE_STEP
     elif slow:
         certain = False
     else:

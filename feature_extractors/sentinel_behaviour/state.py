@@ -23,6 +23,7 @@ DIALOGUE = np.dtype(
         ("client", CLEARTEXT),
         ("server", CLEARTEXT),
         ("asked_at", "i8"),
+        ("queue", "i8"),
         ("logged_in_at", "i8"),  # the clock of the first row that showed the login
         ("guessing_began", "f8"),
         ("guesses", "i4"),  # the sender's refused passwords, if this login followed guessing
@@ -34,8 +35,11 @@ DIALOGUE = np.dtype(
         *((name, "i2") for name in ("request", "first_request", "answer", "refusal_size", "mechanisms")),
         *((name, "i2") for name in ("protocol", "stage", "asked", "requests", "matched", "line")),
         *((name, "i2") for name in ("accept_size", "block", "habit")),
+        *((name, "i2") for name in ("queued", "mechanism")),
+        # Tries of a key's length that were refused slowly, and a bit for each length of pause among them
+        *((name, "i2") for name in ("paused", "pauses")),
         ("in_doubt", "?"),  # the last answer may have held a success
-        ("just_refused", "?"),
+        *((name, "?") for name in ("blamed", "excused")),  # what the refusal being read gives as its cause
         ("anonymous", "?"),
         ("logged_in", "?"),
         ("by_key", "?"),

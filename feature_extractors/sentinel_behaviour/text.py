@@ -49,3 +49,26 @@ def matched(so_far: int, byte: int, text: Array) -> int:
     if so_far < len(text) and lower(byte) == text[so_far]:
         return so_far + 1
     return int(lower(byte) == text[0])
+
+
+def words(*texts: bytes) -> Array:
+    """Several as one constant: a row for each, which ends with its length."""
+    width = max(map(len, texts))
+    return np.array([[*text.ljust(width), len(text)] for text in texts], np.uint8)
+
+
+@helper
+def which_at(data: Array, at: int, texts: Array) -> int:
+    """The number, from 1, of the first of `texts` that stands there, or 0."""
+    for number in range(len(texts)):
+        if has_at(data, at, texts[number, : texts[number, -1]]):
+            return number + 1
+    return 0
+
+
+@helper
+def any_within(data: Array, texts: Array) -> bool:
+    at = 0
+    while at < len(data) and not which_at(data, at, texts):
+        at += 1
+    return at < len(data)

@@ -2,66 +2,110 @@
 
 from sentinel.kernels import Array, Record, helper, parser
 from sentinel_behaviour import columns as c
-from sentinel_behaviour.text import contains, has_at, line_of, lower, word
+from sentinel_behaviour.text import NEWLINE, any_within, contains, has_at, line_of, which_at, word, words
 
-BY_PASS, BY_AUTH = 1, 2
+ORDINARY, BY_PASS, BY_AUTH = range(3)
+"""What a command is, and so what its reply means. `queue` has two bits for each that awaits its reply."""
+LONGEST_QUEUE = 30
 
-USER, PASS, AUTH = map(word, (b"user ", b"pass ", b"auth "))
-ANONYMOUS, FTP = word(b"anonymous"), word(b"ftp\r")
-POP_NO, POP_YES, FTP_NO, FTP_YES = map(word, (b"-err", b"+ok", b"530", b"230"))
-SMTP_NO, SMTP_YES = word(b"535"), word(b"235")
+USER, AUTH = word(b"user "), word(b"auth ")
+PASSWORDS, GUESTS = words(b"pass ", b"apop "), words(b"anonymous", b"ftp\r")
+MECHANISMS = words(
+    b"plain", b"login", b"cram-", b"digest-", b"scram-", b"xoauth", b"oauth", b"ntlm", b"gssapi"
+)
+YES, NO, MORE = 1, 2, 3
+POP_REPLIES, FTP_REPLIES = words(b"+ok", b"-err", b"+"), words(b"230", b"530")
+SMTP_REPLIES = words(b"235", b"535", b"334")
+# A right password is turned away too, by a full server, a locked mailbox or for want of TLS.
+OTHER_CAUSES = words(
+    *(b"maximum", b"too many", b"no more than", b"limit", b"lock", b"in use", b"in-use", b"busy", b"later"),
+    *(b"temporar", b"[sys/", b"delay", b"tls", b"ssl", b"secure", b"encrypt", b"mechanism", b"support"),
+)
+BLAME = words(
+    *(b"[auth]", b"incorrect", b"invalid", b"wrong", b"bad ", b"password", b"authenticat", b"credential"),
+    *(b"login fail", b"logon fail", b"not logged in", b"cannot log in", b"access denied"),
+)
+BARE = 16
+"""A refusal of no more bytes than this gives no cause, so it has its usual meaning."""
 TELNET_ASKS, TELNET_NO, TELNET_YES = map(word, (b"password", b"login incorrect", b"last login"))
 PROMPT_ENDS = tuple(b"$#%>")
-# A right password is turned away too, by a full FTP server or a locked mailbox (RFC 2449, RFC 3206).
-FULL, BUSY, IN_USE = map(word, (b"maximum number", b"too many connections", b"[in-use"))
-BROKEN, TOO_SOON = word(b"[sys/"), word(b"[login-delay")
+SPACE, DIGITS = 0x20, (0x30, 0x39)
 
 
-@helper
+@parser
 def hear_text(dialogue: Record, from_client: bool, data: Array) -> None:
     if dialogue.protocol == c.TELNET:
         if not from_client:
             _hear_telnet(dialogue, data)
-    elif from_client:
-        _hear_command(dialogue, data)
-    elif dialogue.asked:
-        _hear_reply(dialogue, data)
+        return
+    side, start = dialogue.client if from_client else dialogue.server, 0
+    if from_client and not (
+        dialogue.line or dialogue.queue
+    ):  # a mail's text, say, gets no reply for each line
+        dialogue.queued = 0
+    dialogue.line = from_client
+    while start < len(data) and not dialogue.logged_in:
+        end = start
+        while end < len(data) and data[end] != NEWLINE:
+            end += 1
+        if not side.at:  # not the rest of a line that began in an earlier segment
+            if from_client:
+                _hear_command(dialogue, data[start:end])
+            else:
+                _hear_reply(dialogue, data[start:end])
+        side.at, start = end == len(data), end + 1
+
+
+@helper
+def _hear_command(dialogue: Record, line: Array) -> None:
+    meaning, mechanism = ORDINARY, 0
+    if dialogue.asked:  # the server has asked for more
+        meaning, mechanism, dialogue.asked = BY_AUTH, dialogue.mechanism, 0
+    elif has_at(line, 0, USER):  # many FTP clients try a guest's name first, whose password means nothing
+        dialogue.anonymous = which_at(line, len(USER), GUESTS) > 0
+    elif has_at(line, 0, AUTH):
+        meaning, mechanism = BY_AUTH, len(PASSWORDS) + 1 + which_at(line, len(AUTH), MECHANISMS)
+    elif not dialogue.anonymous:
+        mechanism = which_at(line, 0, PASSWORDS)
+        meaning = BY_PASS if mechanism else ORDINARY
+    if meaning:
+        dialogue.mechanism = mechanism
+    if dialogue.queued < LONGEST_QUEUE:
+        dialogue.queue |= meaning << 2 * dialogue.queued
+        dialogue.queued += 1
 
 
 @parser
-def _hear_command(dialogue: Record, data: Array) -> None:
-    name, mechanism = line_of(data, USER), line_of(data, AUTH)
-    if name:  # many FTP clients try this first, and its password means nothing
-        dialogue.anonymous = has_at(data, name, ANONYMOUS) or has_at(data, name, FTP)
-    if line_of(data, PASS):
-        dialogue.asked = 0 if dialogue.anonymous else BY_PASS
-    elif 0 < mechanism < len(data) and dialogue.protocol == c.CODED:
-        # A mail client that falls back to another mechanism is still on the same password.
-        bit = 1 << (lower(data[mechanism]) & 7)
-        if dialogue.just_refused and not dialogue.mechanisms & bit:
-            dialogue.refusals -= 1
-        dialogue.mechanisms |= bit
-        dialogue.asked, dialogue.just_refused = BY_AUTH, False
-
-
-@helper
-def _hear_reply(dialogue: Record, data: Array) -> None:
-    if dialogue.asked == BY_AUTH:
-        refused, admitted = line_of(data, SMTP_NO), line_of(data, SMTP_YES)
-    elif dialogue.protocol == c.CODED:
-        refused, admitted = line_of(data, FTP_NO), line_of(data, FTP_YES)
+def _hear_reply(dialogue: Record, line: Array) -> None:
+    meaning = dialogue.queue & 3
+    if dialogue.protocol == c.POP:
+        outcome = which_at(line, 0, POP_REPLIES)
+        is_last = outcome > 0
     else:
-        refused, admitted = line_of(data, POP_NO), line_of(data, POP_YES)
-    dialogue.logged_in = admitted > 0 and not refused
-    if refused:
-        dialogue.asked, dialogue.just_refused = 0, not _blames_no_password(data)
-        dialogue.refusals += dialogue.just_refused
+        outcome = which_at(line, 0, SMTP_REPLIES) if meaning == BY_AUTH else which_at(line, 0, FTP_REPLIES)
+        is_last = len(line) > 3 and DIGITS[0] <= line[0] <= DIGITS[1] and line[3] in (SPACE, 13)
+    if meaning and outcome == NO:  # the cause may be on any line of a long reply
+        dialogue.excused |= any_within(line, OTHER_CAUSES)
+        dialogue.blamed |= len(line) <= BARE or any_within(line, BLAME) or line[2] == SMTP_REPLIES[1, 2]
+    if not is_last or not dialogue.queued:
+        return
+    dialogue.queue, dialogue.queued = dialogue.queue >> 2, dialogue.queued - 1
+    if meaning and outcome == MORE:
+        dialogue.asked = 1
+    elif meaning and outcome:
+        _settle(dialogue, outcome == YES)
 
 
 @helper
-def _blames_no_password(data: Array) -> bool:
-    full = contains(data, FULL) or contains(data, BUSY)
-    return full or contains(data, IN_USE) or contains(data, BROKEN) or contains(data, TOO_SOON)
+def _settle(dialogue: Record, admitted: bool) -> None:
+    refused, bit = dialogue.blamed and not dialogue.excused, 1 << dialogue.mechanism
+    dialogue.unclear += not (admitted or dialogue.blamed or dialogue.excused)
+    dialogue.blamed = dialogue.excused = False
+    if admitted or refused:
+        # A client that falls back to another mechanism is still on the same password.
+        dialogue.refusals += refused - (dialogue.refusals > 0 and not dialogue.mechanisms & bit)
+        dialogue.mechanisms |= bit
+        dialogue.logged_in = admitted
 
 
 @helper
@@ -73,10 +117,10 @@ def _hear_telnet(dialogue: Record, data: Array) -> None:
     elif dialogue.asked and (line_of(data, TELNET_YES) or _is_prompt(data)):
         dialogue.logged_in = True
     if contains(data, TELNET_ASKS):
-        dialogue.asked = BY_PASS
+        dialogue.asked = 1
 
 
 @parser
 def _is_prompt(data: Array) -> bool:
-    last = len(data) - 1 - (len(data) > 1 and data[-1] == 32)
+    last = len(data) - 1 - (len(data) > 1 and data[-1] == SPACE)
     return last >= 0 and data[last] in PROMPT_ENDS

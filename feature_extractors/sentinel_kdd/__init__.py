@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from sentinel import Extractor, hookimpl
@@ -22,6 +23,8 @@ class Kdd(Extractor):
     lookback = 2.0
     columns = COLUMNS
     payload = REQUESTS
+    works_without_payload = True
+    layout = MappingProxyType({"duration": "int64"})
 
     @cached_property
     def _features(self) -> Features:

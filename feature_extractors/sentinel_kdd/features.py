@@ -19,7 +19,10 @@ class Features:
 
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
         columns = _basic(rows)
-        columns.update(zip(content.NAMES, self._content.extract(rows, payload), strict=True))
+        if payload.available:
+            columns.update(zip(content.NAMES, self._content.extract(rows, payload), strict=True))
+        else:
+            columns.update({name: np.full(len(rows), np.nan) for name in content.NAMES})
         windows = self._windows.extract(rows, columns["flag"])
         columns.update({column.name: windows[column.name] for column in WINDOWS})
         return pd.DataFrame(columns, copy=False)
@@ -34,7 +37,7 @@ def _basic(rows: pd.DataFrame) -> dict[str, Any]:
     for half in "hi", "lo":
         land &= rows[f"src_{half}"].to_numpy() == rows[f"dst_{half}"].to_numpy()
     # Zeek gives no sizes for a TCP connection of which it saw a single packet.
-    sized = (protocol != 0) | (rows["orig_packets"].to_numpy() + rows["resp_packets"].to_numpy() > 1)
+    sized = (protocol != 0) | ~(rows["orig_packets"].to_numpy() + rows["resp_packets"].to_numpy() <= 1)
     return {
         "duration": rows["elapsed"].to_numpy(),
         "protocol_type": pd.Categorical.from_codes(protocol, dtype=PROTOCOL, validate=False),

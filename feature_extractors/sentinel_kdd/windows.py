@@ -53,7 +53,9 @@ class Windows:
         """Every row of a connection has the values of its start."""
         records, out = to_records(rows, READ), np.empty(len(rows), FEATURES)
         self._by_slot = grown(self._by_slot, records["slot"].max(initial=0) + 1)
-        syn, rej = (flag.categories.isin(errors)[flag.codes] for errors in (SYN_ERRORS, REJ_ERRORS))
+        syn, rej = (
+            np.append(flag.categories.isin(errors), False)[flag.codes] for errors in (SYN_ERRORS, REJ_ERRORS)
+        )
         _slide(self._state, SEED, records, syn, rej, self._by_slot, out)
         return out
 

@@ -15,6 +15,7 @@ class Eve(EventNotifier):
     """Appends Suricata EVE JSON lines to a file, which may be rotated at any time."""
 
     name = "eve"
+    writes_alerts = True
     path: Path | None = None
     """The file to append to."""
     _file: BinaryIO = field(init=False, repr=False)

@@ -14,12 +14,14 @@ from scripts.starter.scenes import Scene
 from scripts.starter.views import views, write_packets
 from sentinel import Host
 from sentinel.capture.sources import read_captures
-from sentinel.engine.pipeline import featurize
+from sentinel.engine.featurizing import featurize
 from sentinel_behaviour import Behaviour
 
 FEATURES = [column.name for column in Behaviour.columns if column.role == "feature"]
+INCONCLUSIVE = [column.name for column in Behaviour.columns if column.inconclusive]
 ROWS_PER_VIEW = 60
 
+UNCLEAR = "login_unclear >= 8"
 UNDER_WAY = {
     "scan": "probed_ports >= 15",
     "sweep": "probed_share >= 0.5 and probed_ports < 15 and ("
@@ -32,7 +34,7 @@ UNDER_WAY = {
     " or probe == 'reply' and target_sources >= 25 and target_packets >= 3000)",
     "guess": "login_failed_share >= 0.6 and (login_failed_sessions >= 5 or login_failures >= 20)"
     " or login_failed_share >= 0.4 and login_failures >= 60"
-    " or login_retried_share >= 0.6 and login_retries >= 30 or login_unclear >= 8",
+    " or login_retried_share >= 0.6 and login_retries >= 30 or " + UNCLEAR,
     "slow-http": "held_open >= 35 or held_unclear >= 35",
 }
 """An attack's first connections are like anyone's. Only those that meet this get a label."""
@@ -79,8 +81,13 @@ def varied(rows: pd.DataFrame, most: int, chance: random.Random) -> pd.DataFrame
 
 def _labelled(rows: pd.DataFrame, recording: Recording) -> pd.DataFrame:
     if recording.label == "normal":
-        return rows.query(f"not ({UNHEARD_MONITOR})")[["event", *FEATURES]].assign(label="normal")
+        return rows.query(f"not ({UNHEARD_MONITOR}) and not ({UNCLEAR})")[["event", *FEATURES]].assign(
+            label="normal"
+        )
     acting = rows["sender_ip"].isin(recording.actors)
     attack = rows[acting].query(UNDER_WAY[recording.label]).assign(label=recording.label)
     others = rows[~acting].query(f"not {IN_A_CROWD}").assign(label="normal")
-    return pd.concat([attack, others])[["event", *FEATURES, "label"]]
+    # What is left of an attack without its inconclusive features must not be enough for a verdict.
+    calm = attack.assign(**dict.fromkeys(INCONCLUSIVE, 0))
+    twins = calm.drop(calm.query(UNDER_WAY[recording.label]).index).assign(label="normal")
+    return pd.concat([attack, others, twins], ignore_index=True)[["event", *FEATURES, "label"]]

@@ -139,9 +139,10 @@ def guessing(s: Scene) -> list[str]:
 def guessing_with_an_account(s: Scene) -> list[str]:
     """A valid login ends each session, or comes between them, as that resets many lockouts."""
     guesser, server, tries, same_session = s.host(), s.host(), s.count(1, 10), s.chance(0.6)
-    for at in s.times(s.count(70, 400), s.spread(0.15, 20)):
+    between = 0 if same_session else s.count(1, 5)
+    for at in s.times(s.count(120, 400), s.spread(0.3, 20)):
         s.ftp_login(guesser, server, at, tries, admitted=same_session)
-        if not same_session:
+        for _ in range(between):
             s.ftp_login(guesser, server, at + 1, 0, admitted=True)
     return [guesser]
 

@@ -172,7 +172,7 @@ def refused_keys(s: Scene) -> list[str]:
 def shared_address(s: Scene) -> list[str]:
     """Many users or jobs log in from one address, and a few have a stale password."""
     gateway, server, every = s.host(), s.host(), s.count(4, 30)
-    for number, at in enumerate(s.times(s.count(30, 600), s.spread(0.2, 20)), 1):
+    for number, at in enumerate(s.times(s.count(30, 30 * every), s.spread(0.2, 20)), 1):
         s.ftp_login(
             gateway, server, at, 0 if number % every else s.count(1, 3), admitted=bool(number % every)
         )

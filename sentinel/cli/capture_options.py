@@ -8,6 +8,8 @@ import typer
 from sentinel.cli.terminal import say
 from sentinel.core.accounting import remarks, totals
 
+SOURCE_HELP = "Read the input with this source plugin, and not with the one that recognises it."
+
 Filter = Annotated[
     str | None,
     typer.Option("--filter", metavar="BPF", help='Read only these packets, such as "tcp port 22".'),

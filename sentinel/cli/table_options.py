@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from sentinel.cli.capture_options import SOURCE_HELP
 from sentinel.tables.options import DEFAULTS, TableOptions
 
 
@@ -31,6 +32,7 @@ _OPTIONS = {
     "day_starts": _option(
         int | None, "--day-starts", "For times with no AM or PM: 7 puts them in 7:00 to 18:59.", "HOUR"
     ),
+    "source": _option(str | None, "--source", SOURCE_HELP + ' "table" reads a log as a plain table.', "NAME"),
 }
 _LISTS = "columns", "features", "ignore", "categorical"
 

@@ -1,16 +1,19 @@
-"""Addresses as text, a column at a time."""
+"""Addresses to and from text, a column at a time."""
 
+import socket
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from sentinel.capture.packets import MAPPED
 from sentinel.connections.roles import is_ipv4
 from sentinel.kernels import Array, helper, kernel
 
 LONGEST = 39
 HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 DOT, COLON = b".:"
+_MAPPED_PREFIX = MAPPED.to_bytes(16)[:12]
 
 
 def address_text(hi: Array, lo: Array) -> Any:
@@ -18,6 +21,28 @@ def address_text(hi: Array, lo: Array) -> Any:
     ends, text = np.zeros(len(hi) + 1, np.int64), np.empty(len(hi) * LONGEST, np.uint8)
     _spell(np.array(hi), np.array(lo), ends, text)
     return arrow_text(ends, text)
+
+
+def address_halves(column: Any) -> tuple[Array, Array, Array]:
+    """Of a column of text or bytes: the upper and lower halves, and whether each is an address."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    coded = column.combine_chunks().dictionary_encode()
+    packed = [*map(_packed, coded.dictionary.to_pylist()), None]
+    halves = np.frombuffer(b"".join(address or bytes(16) for address in packed), ">i8").astype(np.int64)
+    codes = coded.indices.fill_null(-1).to_numpy()
+    return halves[::2][codes], halves[1::2][codes], np.array([bool(address) for address in packed])[codes]
+
+
+def _packed(address: str | bytes) -> bytes | None:
+    if isinstance(address, bytes):
+        return address if len(address) == 16 else None
+    try:
+        if ":" in address:
+            return socket.inet_pton(socket.AF_INET6, address.strip().partition("%")[0])
+        return _MAPPED_PREFIX + socket.inet_pton(socket.AF_INET, address.strip())
+    except (OSError, ValueError):
+        return None
 
 
 def arrow_text(ends: Array, text: Array) -> Any:

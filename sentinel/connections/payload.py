@@ -42,6 +42,8 @@ class Payload:
     rows: int = 0
     chunks: Array = field(default_factory=lambda: np.empty(0, CHUNK))
     data: Array = field(default_factory=lambda: np.empty(0, np.uint8))
+    available: bool = True
+    """False for rows from logs, which come without their bytes."""
 
     def replay(self, feed: Callable[[Chunk], None]) -> Iterator[int]:
         """Yield each row's position, after calling `feed` with the chunks that came before that row."""

@@ -43,7 +43,10 @@ ROW_COLUMNS = {
     "unreachable": "An ICMP error said that the destination is unreachable",
     "solicited": "Of an ICMP row's packets, the errors that each answer a packet we saw",
     "urgent_packets, bad_fragments": "Packets with URG; fragments that overlap or have impossible sizes",
+    "dst_name": "From logs only: the DNS name, HTTP host or TLS server name that was asked for",
+    "logins_refused, login_accepted": "From logs only: the tries that failed, and whether one succeeded",
 }
+TRACKED = tuple(name for names in ROW_COLUMNS for name in names.split(", "))
 
 _EVENT, _STATE = pd.CategoricalDtype(list(layout.EVENTS)), pd.CategoricalDtype(list(layout.STATES))
 

@@ -5,7 +5,7 @@ from sentinel.connections import layout as c
 from sentinel.connections import tcp
 from sentinel.connections.roles import is_broadcast, is_ipv4, sender_of
 from sentinel.connections.sequence import payload_bytes
-from sentinel.kernels import Array, Record, helper, mix
+from sentinel.kernels import Array, Record, helper, kernel, mix
 
 
 @helper
@@ -57,3 +57,10 @@ def _write_sender(row: Record, seed: int, reverse: bool) -> None:
     prefix = mix(seed, sender[0])
     row.sender_key = ~prefix if whole_prefix else mix(prefix, sender[1])
     row.receiver_key = mix(mix(seed, receiver[0]), receiver[1])
+
+
+@kernel
+def write_senders(rows: Array, seed: int) -> None:
+    """The same for rows that did not come from the tracker, given their addresses and `reversed`."""
+    for i in range(len(rows)):
+        _write_sender(rows[i], seed, rows[i].reversed)

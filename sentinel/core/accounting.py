@@ -12,7 +12,8 @@ _EVICTIONS = {
 
 
 def totals(counts: Mapping[str, int]) -> str:
-    return ", ".join(counted(counts.get(f"{noun}s", 0), noun) for noun in ("packet", "connection"))
+    nouns = "record" if "records" in counts else "packet", "connection"
+    return ", ".join(counted(counts.get(f"{noun}s", 0), noun) for noun in nouns)
 
 
 def remarks(counts: Mapping[str, int]) -> list[str]:
@@ -20,7 +21,11 @@ def remarks(counts: Mapping[str, int]) -> list[str]:
     found = {name: count for name, count in counts.items() if count}
     skipped = {name.partition(": ")[2]: n for name, n in found.items() if name.startswith("skipped: ")}
     lines = []
-    if skipped:
+    if left := {name.partition(": ")[2]: n for name, n in found.items() if name.startswith("left out: ")}:
+        lines.append(f"Left out of the logs: {'; '.join(f'{n:,} {cause}' for cause, n in left.items())}.")
+    if "records" in counts:
+        lines += [] if "records" in found else ["The logs hold no connections."]
+    elif skipped:
         causes = "; ".join(
             f"{count:,} {cause}" for cause, count in sorted(skipped.items(), key=lambda x: -x[1])
         )

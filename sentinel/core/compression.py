@@ -49,6 +49,11 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
             yield cast(BinaryIO, io.BufferedReader(_Metered(stream, source)))
 
 
+def with_start(start: bytes, stream: BinaryIO) -> BinaryIO:
+    """The stream as it was before `start` was read from it."""
+    return cast(BinaryIO, io.BufferedReader(_Metered(stream, start=start)))
+
+
 class _Metered(io.RawIOBase):
     """Counts the bytes read, and stops a stream that outgrows its compressed `source` without end."""
 

@@ -1,6 +1,7 @@
 """Runs the extractors on batches of connections, and holds them to their contract."""
 
 import logging
+import time
 import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from sentinel.connections.payload import Payload, payload_limits
-from sentinel.connections.rows import IDENTITY, ROW_COLUMNS, row_columns
-from sentinel.connections.tracker import Tracked
+from sentinel.connections.rows import IDENTITY, TRACKED
 from sentinel.core.errors import PluginError
+from sentinel.core.rows import State
 from sentinel.host.contracts import Column, Detector, Extractor
 from sentinel.host.host import Host
 
@@ -24,10 +25,11 @@ SCORES = ("predicted", "confidence", "novel")
 
 
 def connection_extractors(host: Host) -> list[type[Extractor]]:
-    """Those that read connections, with KDD's columns first as its tools expect."""
+    """Those that read connections. A published layout comes first, as its tools expect."""
     kinds = [kind for kind in host.classes(Extractor).values() if kind.source == "connections"]
-    owners = {name: "sentinel" for names in (*ROW_COLUMNS, *IDENTITY, *SCORES) for name in names.split(", ")}
-    for kind in sorted(kinds, key=lambda kind: kind.name != "kdd"):
+    kinds.sort(key=lambda kind: kind.layout is None)
+    owners = dict.fromkeys((*TRACKED, *IDENTITY, *SCORES), "sentinel")
+    for kind in kinds:
         for column in kind.columns:
             if column.name in owners:
                 raise PluginError(
@@ -35,7 +37,7 @@ def connection_extractors(host: Host) -> list[type[Extractor]]:
                     f'{owners[column.name]} has already. Add "{kind.name}" to the setting plugins.disabled.'
                 )
             owners[column.name] = f'"{kind.name}"'
-    return sorted(kinds, key=lambda kind: kind.name != "kdd")
+    return kinds
 
 
 def declared_columns(host: Host) -> list[Column]:
@@ -68,13 +70,36 @@ class Extraction:
         self._essential = essential
         self._failed: set[str] = set()
 
-    def rows(self, tracked: Tracked) -> pd.DataFrame:
-        columns = row_columns(tracked.snapshots)
-        raw = pd.DataFrame(columns, copy=False)
+    def rows(self, raw: pd.DataFrame, payload: Payload) -> pd.DataFrame:
+        columns: dict[Any, Any] = {name: column.array for name, column in raw.items()}
         for extractor in self._extractors:
-            payload = tracked.payload.within(self._limits[extractor.name])
-            columns.update(self._run(extractor, raw, payload))
+            if extractor.payload and not (payload.available or extractor.works_without_payload):
+                self._give_up(extractor, f'The extractor "{extractor.name}" reads payload, which logs lack.')
+            columns.update(self._run(extractor, raw, payload.within(self._limits[extractor.name])))
         return pd.DataFrame(columns, copy=False)
+
+    def save(self) -> State:
+        working = (item for item in self._extractors if item.name not in self._failed)
+        return {
+            item.name: {"version": item.version, "time": time.time(), "state": state}
+            for item in working
+            if (state := item.save())
+        }
+
+    def restore(self, state: State) -> None:
+        for item in self._extractors:
+            saved = state.get(item.name)
+            if (
+                saved
+                and saved["version"] == item.version
+                and 0 <= time.time() - saved["time"] <= item.lookback
+            ):
+                item.restore(saved["state"])
+
+    def _give_up(self, extractor: Extractor, cause: str) -> None:
+        if extractor.name not in self._failed:
+            log.warning("%s Its columns are blank from here on.", cause)
+            self._failed.add(extractor.name)
 
     def _run(self, extractor: Extractor, raw: pd.DataFrame, payload: Payload) -> dict[str, Any]:
         names = [column.name for column in extractor.columns]
@@ -86,8 +111,7 @@ class Extraction:
                 message = f'The extractor "{extractor.name}" failed: {cause}.'
                 if self._essential is None or any(name in self._essential for name in names):
                     raise PluginError(f"{message} To do without it, add it to plugins.disabled.") from error
-                log.warning("%s Its columns are blank from here on.", message)
-                self._failed.add(extractor.name)
+                self._give_up(extractor, message)
         return {name: np.full(len(raw), np.nan) for name in names}
 
 

@@ -3,9 +3,19 @@
 import pandas as pd
 
 from sentinel.core.errors import PluginError, SentinelError
+from sentinel.core.rows import TELEMETRY
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.tables.names import key, quoted
+
+
+def is_telemetry(extractor: type[Extractor] | None) -> bool:
+    """Whether this extractor reads a table, and says which node and period each row is about."""
+    if extractor is None or extractor.source != "table":
+        return False
+    return set(TELEMETRY.identity) <= {
+        column.name for column in extractor.columns if column.role == "context"
+    }
 
 
 def with_extracted(rows: pd.DataFrame, host: Host) -> tuple[pd.DataFrame, type[Extractor] | None]:

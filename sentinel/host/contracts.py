@@ -74,6 +74,11 @@ class Extractor(Component, ABC):
     node_kind: ClassVar[str] = ""
     """For telemetry, a table with the context columns `node` and `period`: its nodes are named KIND:NAME.
     Default: the kind of the first extractor that states one."""
+    works_without_payload: ClassVar[bool] = False
+    """Run it on logs too, although it asks for payload. Otherwise its columns are blank there."""
+    layout: ClassVar[Mapping[str, str] | None] = None
+    """Set if its columns are a published file format, to the types that differ there. They then come first,
+    and `extract --format NAME` writes them alone."""
 
     def accepts(self, columns: Sequence[str]) -> bool:
         """Whether a table with these columns is this extractor's source."""
@@ -82,6 +87,13 @@ class Extractor(Component, ABC):
     @abstractmethod
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
         """Return the declared columns, with one row for each of `rows`."""
+
+    def save(self) -> dict[str, Any]:
+        """What to keep over a restart, once every connection has ended: JSON's types and NumPy arrays."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo `save`, before the first rows. The state is of this `version`, and within `lookback`."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +163,9 @@ class Action(Component):
 
 class Notifier(Action):
     """Is told of incidents and decisions, on a thread of its own. An exception is logged and counted."""
+
+    writes_alerts: ClassVar[bool] = False
+    """It writes EVE JSON to its setting `path`, which `--eve` sets."""
 
     def on_incident(self, incident: Incident) -> None:
         """Called when an incident opens, escalates and ends."""

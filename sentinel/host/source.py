@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sentinel.core.errors import SentinelError
 from sentinel.host.contracts import Component
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from sentinel.sources.files import InputFile
 
 FLOW_COLUMNS = {
     "ts": "The first packet's time, in seconds since the epoch",
@@ -41,37 +41,6 @@ FLOW_COLUMNS = {
 }
 """The columns of a source's tables. It may leave out any but the first four, and null is "not known"."""
 REQUIRED_COLUMNS = tuple(FLOW_COLUMNS)[:4]
-HEAD_SIZE = 1 << 16
-
-
-class Datagram(NamedTuple):
-    time: float
-    sender: str
-    data: bytes
-
-
-@dataclass(frozen=True)
-class InputFile:
-    """A file that the user gave, or one in a folder that they gave."""
-
-    path: Path
-    head: bytes
-    """Its first 64 KiB, decompressed."""
-    open: Callable[[], AbstractContextManager[BinaryIO]]
-    """Gives all its bytes, decompressed. They cannot be sought in, and a pipe can be opened only once."""
-
-    @classmethod
-    def at(cls, path: Path) -> InputFile:
-        from sentinel.core.compression import open_input
-
-        with open_input(path) as stream:
-            return cls(path, stream.read(HEAD_SIZE), lambda: open_input(path))
-
-    def datagrams(self) -> Iterator[Datagram]:
-        """For a capture: its UDP payloads, with fragments put together."""
-        from sentinel.sources.datagrams import read_datagrams
-
-        return map(Datagram._make, read_datagrams(self.path))
 
 
 @dataclass(frozen=True)

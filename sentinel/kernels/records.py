@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,14 +13,19 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def to_records(frame: pd.DataFrame, names: Sequence[str]) -> Array:
-    """The named columns as one structured array. A categorical column gives its codes."""
-    arrays = [frame[name].array for name in names]
-    columns = [np.asarray(getattr(array, "codes", array)) for array in arrays]
-    fields = [(name, column.dtype) for name, column in zip(names, columns, strict=True)]
-    records = np.empty(len(frame), np.dtype(fields, align=True))
-    for name, column in zip(names, columns, strict=True):
-        records[name] = column
+def to_records(frame: pd.DataFrame, names: Sequence[str] | np.dtype[Any]) -> Array:
+    """The named columns as one structured array. A categorical column gives its codes.
+
+    Given a structured type in place of names, a whole number or a flag that the rows lack becomes 0.
+    """
+    wanted = [name for name in names.names or () if name in frame] if isinstance(names, np.dtype) else names
+    arrays = {name: frame[name].array for name in wanted}
+    columns = {name: np.asarray(getattr(array, "codes", array)) for name, array in arrays.items()}
+    fields = [(name, column.dtype) for name, column in columns.items()]
+    records = np.zeros(len(frame), names if isinstance(names, np.dtype) else np.dtype(fields, align=True))
+    for name, column in columns.items():
+        may_lack = column.dtype.kind == "f" and records.dtype[name].kind != "f"
+        records[name] = np.nan_to_num(column) if may_lack else column
     return records
 
 

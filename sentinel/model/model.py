@@ -56,6 +56,18 @@ class Model:
         """Each feature's typical value on trusted rows."""
         return self.manifest.usual
 
+    def renamed(self, names: dict[str, str]) -> Model:
+        """The same model, reading some features from columns of other names."""
+        if not names:
+            return self
+        changes: dict[str, Any] = {
+            part: [item.model_copy(update={"name": names.get(item.name, item.name)}) for item in features]
+            for part in ("features", "novelty_features")
+            for features in [getattr(self.manifest, part)]
+        }
+        changes["usual"] = {names.get(name, name): value for name, value in self.usual.items()}
+        return dataclasses.replace(self, manifest=self.manifest.model_copy(update=changes))
+
     def trust(self, probabilities: Array) -> Array:
         """Each row's probability of being usual traffic."""
         if self.trusted.all():

@@ -38,12 +38,12 @@ class Traffic:
             return
 
         def numbers(name: str) -> np.ndarray:
-            return rows[name].to_numpy()[at]
+            return np.nan_to_num(rows[name].to_numpy()[at])
 
         def text(name: str) -> pa.Array:
             return pa.array(rows[name].array.take(at)).cast(pa.string())
 
-        protocol, start = numbers("protocol"), numbers("ts")
+        protocol, start = numbers("protocol").astype(np.uint8), numbers("ts")
         port = np.where(numbers("reversed"), numbers("src_port"), numbers("dst_port")).astype(np.int32)
         columns = {
             "sender": text("sender_ip"),
@@ -53,7 +53,7 @@ class Traffic:
             "port": np.where((protocol == TCP) | (protocol == UDP) | (protocol == 0), port, -1),
             "moment": start.astype(np.int64),
             "connections": np.ones(len(at), np.int64),
-            "bytes": numbers("orig_bytes") + numbers("resp_bytes"),
+            "bytes": (numbers("orig_bytes") + numbers("resp_bytes")).astype(np.int64),
             "first": start,
             "last": start + numbers("elapsed"),
         }

@@ -1,11 +1,11 @@
 """What the commands that take captures, tables or folders of them share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from sentinel.capture.magic import files_in, is_capture
+from sentinel.capture.magic import is_capture
 from sentinel.core.errors import SentinelError
-from sentinel.core.files import file_key, refuse_overwrite
+from sentinel.core.files import refuse_overwrite
 
 
 def protect_inputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
@@ -25,12 +25,3 @@ def _may_be_capture(path: Path) -> bool:
         return is_capture(path)
     except SentinelError:
         return bool({".pcap", ".pcapng", ".cap"} & {suffix.lower() for suffix in path.suffixes})
-
-
-def table_files(paths: Iterable[Path]) -> list[Path]:
-    """The files that are named, and those in the folders that are. One that is reached twice counts once."""
-    files: dict[object, Path] = {}
-    for path in paths:
-        for file in files_in(path) if path.is_dir() else [path]:
-            files.setdefault(file_key(file) or file, file)
-    return list(files.values())

@@ -26,6 +26,8 @@ class TableOptions:
     encoding: str = "utf-8"
     day_starts: int | None = None
     """For times on a 12-hour clock with no AM or PM: the first of the twelve hours that they lie in."""
+    source: str | None = None
+    """The source plugin that reads the files, or "table" to read a log as a plain table."""
 
 
 DEFAULTS = TableOptions()

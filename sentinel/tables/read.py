@@ -1,6 +1,7 @@
 """Reads a table of any format, known by its content."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,10 @@ from sentinel.tables.values import typed
 
 log = logging.getLogger(__name__)
 PIECE_ROWS = 100_000
+_BINARY, _UTF16 = rb"[\x00-\x08\x0e-\x19]", (b"\xff\xfe", b"\xfe\xff")
+_UNKNOWN = (
+    "it is a binary file, and neither a capture nor in a format that a source reads. See `sentinel plugins`."
+)
 
 
 class Piece(NamedTuple):
@@ -47,7 +52,8 @@ def read_pieces(path: Path, options: TableOptions, streamed: Collection[str]) ->
         file = pyarrow.parquet.ParquetFile(path)
     except (OSError, pa.ArrowException):
         file = None
-    if file is None or not set(streamed) <= set(file.schema_arrow.names) or not file.metadata.num_rows:
+    whole = file is None or options.day_starts is not None or not file.metadata.num_rows
+    if file is None or whole or not set(streamed) <= set(file.schema_arrow.names):
         rows = read_table(path, options)
         yield Piece(rows, 1, len(rows))
         return
@@ -57,6 +63,19 @@ def read_pieces(path: Path, options: TableOptions, streamed: Collection[str]) ->
             for batch in file.iter_batches(PIECE_ROWS, [group]):
                 yield Piece(_from_arrow(batch), first, file.metadata.num_rows)
                 first += len(batch)
+
+
+def alike(paths: Sequence[Path]) -> bool:
+    """Whether the tables are known, without reading them, to have the same columns of the same types."""
+    import pyarrow.parquet
+
+    try:
+        return (
+            len(paths) < 2
+            or len({pyarrow.parquet.read_schema(path).remove_metadata() for path in paths}) == 1
+        )
+    except (OSError, pa.ArrowException):
+        return False
 
 
 def parse_table(data: bytes, options: TableOptions = DEFAULTS) -> pd.DataFrame:
@@ -107,6 +126,8 @@ def decode(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
+        if re.search(_BINARY, data[:4096]) and not data.startswith(_UTF16):
+            raise SentinelError(_UNKNOWN) from error
         raise SentinelError(
             f"it is not text in the {encoding} encoding ({error}). "
             "Save it as UTF-8, or name a table's encoding with --encoding."
@@ -132,7 +153,10 @@ def _read_cells(text: str, options: TableOptions) -> tuple[list[str] | None, lis
     if dialects.JSON.match(text):
         return dialects.read_json(text)
     if text.count("\0", 0, 200) > 20:
-        raise SentinelError("it is neither a capture nor a table in the UTF-8 encoding.")
+        spaced = "\0" * 2 not in text[:200]  # UTF-16 without its mark
+        raise SentinelError(
+            "it is not text in the UTF-8 encoding. Name its own with --encoding." if spaced else _UNKNOWN
+        )
     return read_delimited(text, options.columns)
 
 

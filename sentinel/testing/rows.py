@@ -14,7 +14,7 @@ import pandas as pd
 from sentinel.capture.frames import Frames
 from sentinel.capture.sources import read_capture
 from sentinel.core.errors import PluginError
-from sentinel.engine.pipeline import featurize
+from sentinel.engine.featurizing import featurize
 from sentinel.host.contracts import Component
 from sentinel.host.hooks import KINDS
 from sentinel.host.hookspecs import hookimpl

@@ -15,10 +15,11 @@ from sentinel.core.text import counted
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.kernels import Array
+from sentinel.model.starter import SEEDS
 from sentinel.tables.names import find, quoted, select
 from sentinel.tables.options import DEFAULTS, TableOptions
 from sentinel.tables.roles import why_not_a_feature
-from sentinel.training.inputs import Inputs, Part, parts
+from sentinel.training.inputs import Inputs, Portion, parts
 from sentinel.training.sampling import Sample
 
 log = logging.getLogger(__name__)
@@ -68,7 +69,7 @@ def gather(
 ) -> Dataset:
     """Read the inputs. Connections are sampled down to `limit`; other tables are kept whole."""
     sample, frames = Sample(limit, seed), []
-    first: Part | None = None
+    first: Portion | None = None
     features: list[str] = []
     label_column, snapshots = None, False
     for part in parts(inputs, host, labels, options):
@@ -89,6 +90,10 @@ def gather(
     if rows["_copies"].sum() < sample.seen:
         log.info("Took a sample of %s from %s.", counted(len(rows), "distinct row"), f"{sample.seen:,}")
     table = rows.drop(columns=_NOTES)
+    if first.connections:
+        # What a log cannot show must tell nothing. As a gap, it would tell the user's rows from the seeds.
+        blank = table[features].select_dtypes("number").isna().any()
+        table = table.fillna(dict.fromkeys(blank.index[blank].intersection(_seeded()), 0))
     return Dataset(
         table,
         features,
@@ -105,7 +110,13 @@ def gather(
     )
 
 
-def _features(part: Part, options: TableOptions) -> list[str]:
+def _seeded() -> list[str]:
+    import pyarrow.parquet
+
+    return list(pyarrow.parquet.read_schema(SEEDS).names)
+
+
+def _features(part: Portion, options: TableOptions) -> list[str]:
     """A glob chooses among the usual features; an exact name also brings back one that is left out."""
     columns = [column for column in part.rows.columns if column != part.label_column]
     ignored = select(list(part.rows.columns), options.ignore)
@@ -133,7 +144,7 @@ def _features(part: Part, options: TableOptions) -> list[str]:
     return features
 
 
-def _aligned(part: Part, first: Part, features: list[str]) -> pd.DataFrame:
+def _aligned(part: Portion, first: Portion, features: list[str]) -> pd.DataFrame:
     """The part's rows, with its features spelt as the first part spells them."""
     if part.connections != first.connections:
         raise SentinelError(
@@ -147,7 +158,7 @@ def _aligned(part: Part, first: Part, features: list[str]) -> pd.DataFrame:
     return part.rows.rename(columns={column: name for name, column in spelling.items()})
 
 
-def _groups(part: Part) -> Array:
+def _groups(part: Portion) -> Array:
     """A number for each source of labels: a line of the labels file, or a class of a label column."""
     groups = part.lines + 1
     from_column = pd.notna(part.labels) & (part.lines < 0)

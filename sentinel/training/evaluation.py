@@ -72,7 +72,7 @@ def score(
     model.check(host)
     options = replace(options, kdd_classes=options.kdd_classes or model.manifest.kdd_classes)
     found = []
-    for part in parts(inputs, host, labels, options, model.manifest.label_column):
+    for part in parts(inputs, host, labels, options, model.manifest.label_column, model.features):
         scored = pd.notna(part.labels)
         if part.snapshots:
             scored &= part.rows["event"].isin(["end"]).to_numpy()

@@ -1,7 +1,8 @@
 """Captures and tables as one stream of rows with their labels."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +10,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sentinel.capture.magic import is_capture
 from sentinel.connections.rows import IDENTITY
+from sentinel.core.accounting import remarks
 from sentinel.core.errors import SentinelError
-from sentinel.core.files import file_key
 from sentinel.core.text import counted
+from sentinel.detection.network import suppressed
+from sentinel.engine.chain import Chain
+from sentinel.engine.featurizing import Featurizing
+from sentinel.engine.logs import wants_log_columns
 from sentinel.features.tables import with_extracted
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.kernels import Array
-from sentinel.sources.protection import table_files
+from sentinel.sources.logs.records import KEPT
+from sentinel.sources.reading import read_traffic
+from sentinel.sources.recognition import Recognised, recognise
 from sentinel.tables import names
 from sentinel.tables.labels import LabelsFile
 from sentinel.tables.matching import Matcher
@@ -30,10 +36,11 @@ from sentinel.tables.values import as_label, value_key
 log = logging.getLogger(__name__)
 Input = Path | str | pd.DataFrame
 Inputs = Input | Iterable[Input]
+LABEL = names.LABELS[0]
 
 
 @dataclass
-class Part:
+class Portion:
     """A table, or a batch of connections."""
 
     rows: pd.DataFrame
@@ -76,15 +83,20 @@ def parts(
     labels: Path | str | None,
     options: TableOptions,
     usual_column: str | None = None,
-) -> Iterator[Part]:
-    """The tables one by one, then the captures as one stream. Suppressed traffic is left out.
+    features: Collection[str] = (),
+) -> Iterator[Portion]:
+    """The tables one by one, then the captures or logs as one stream. Suppressed traffic is left out.
 
-    `usual_column` holds the labels of a table that has it, unless the options name another.
+    `usual_column` holds the labels of a table that has it, unless the options name another. A log is read
+    as a table if a model's `features` are its own columns, or if the labels name rows.
     """
-    tables, captures = _sorted([inputs] if isinstance(inputs, Path | str | pd.DataFrame) else inputs)
-    matcher = Matcher(LabelsFile(labels), [table.path for table in tables]) if labels else None
+    answers = LabelsFile(labels) if labels else None
+    by_row = bool(answers and any(line.row for line in answers.lines) and not options.source)
+    given = [inputs] if isinstance(inputs, Path | str | pd.DataFrame) else list(inputs)
+    tables, traffic = _sorted(given, host, options, by_row or wants_log_columns(host, options, features))
+    matcher = Matcher(answers, [table.path for table in tables]) if answers else None
     labelled, columns, dropped = False, [], 0
-    for part in _read(tables, captures, host, matcher, options, usual_column):
+    for part in _read(tables, traffic, host, matcher, options, usual_column):
         labelled, columns = labelled or bool(part.label_column), list(part.rows.columns)
         if part.connections and host.settings.network.suppress:
             dropped += _drop_suppressed(part, host)
@@ -97,29 +109,28 @@ def parts(
         log.info("Left out %s that the network settings suppress.", counted(dropped, "row"))
 
 
-def _sorted(inputs: Iterable[Input]) -> tuple[list[_Table], list[Path]]:
-    """The tables and the captures. A folder without captures stands for its tables."""
-    tables: dict[object, _Table] = {}
-    captures = []
-    for index, item in enumerate(inputs, 1):
-        if isinstance(item, pd.DataFrame):
-            tables[index] = _Table(Path(f"frame{index}"), item)
-        elif is_capture(path := Path(item)):
-            captures.append(path)
-        else:
-            for file in table_files([path]):
-                tables.setdefault(file_key(file) or file, _Table(file, listed=path.is_dir()))
-    return list(tables.values()), captures
+def _sorted(
+    inputs: list[Input], host: Host, options: TableOptions, as_tables: bool
+) -> tuple[list[_Table], Recognised]:
+    """The tables, and the captures and logs."""
+    found = recognise(
+        [Path(item) for item in inputs if not isinstance(item, pd.DataFrame)], host, options.source
+    )
+    if found.logs and as_tables:
+        found = found.as_tables()
+    frames = [(index, item) for index, item in enumerate(inputs, 1) if isinstance(item, pd.DataFrame)]
+    tables = [_Table(path, listed=path in found.listed) for path in found.tables]
+    return [*(_Table(Path(f"frame{index}"), frame) for index, frame in frames), *tables], found
 
 
 def _read(
     tables: list[_Table],
-    captures: list[Path],
+    traffic: Recognised,
     host: Host,
     matcher: Matcher | None,
     options: TableOptions,
     usual_column: str | None,
-) -> Iterator[Part]:
+) -> Iterator[Portion]:
     ours = [kind for kind in host.classes(Extractor).values() if kind.source == "connections"]
     for path, piece in _pieces(tables, options):
         rows = piece.rows
@@ -129,18 +140,30 @@ def _read(
         rows, extractor = with_extracted(rows, host)
         rows, extractors = (rows, [extractor]) if extractor else _as_connections(rows, ours)
         lines, asked = _apply(matcher, rows, [path], piece, labels, options, column)
-        yield Part(
+        yield Portion(
             rows, labels, lines, asked, np.arange(len(rows)) + piece.first, str(path), column, extractors
         )
-    if captures:
-        from sentinel.engine.pipeline import snapshots
+    if traffic.captures or traffic.logs:
+        yield from _traffic(traffic, host, matcher, options, options.label_column or usual_column or LABEL)
 
-        if matcher:
-            matcher.refuse_split(captures)
-        for rows in snapshots(captures, host):
-            labels = np.full(len(rows), None)
-            lines, asked = _apply(matcher, rows, captures, None, labels, options)
-            yield Part(rows, labels, lines, asked, np.zeros(len(rows), int), str(captures[0]), None, ours)
+
+def _traffic(
+    traffic: Recognised, host: Host, matcher: Matcher | None, options: TableOptions, wanted: str
+) -> Iterator[Portion]:
+    """`wanted` is the column of labels, which a log may have."""
+    files = [file.path for file in traffic.logs.files] if traffic.logs else traffic.captures
+    if matcher:
+        matcher.refuse_split(files)
+    stage, counts = Featurizing(host), Counter[str]()
+    for batch in Chain(stage).run(read_traffic(traffic, host, counts, stage.kinds, keep=[wanted])):
+        rows, column = batch.rows, wanted if KEPT + wanted in batch.rows else None
+        labels = _labels(rows.pop(KEPT + wanted)) if column else np.full(len(rows), None)
+        lines, asked = _apply(matcher, rows, files, None, labels, options)
+        yield Portion(
+            rows, labels, lines, asked, np.zeros(len(rows), int), str(files[0]), column, stage.kinds
+        )
+    for line in remarks(counts):
+        log.warning("%s", line)
 
 
 def _pieces(tables: list[_Table], options: TableOptions) -> Iterator[tuple[Path, Piece]]:
@@ -206,9 +229,7 @@ def _apply(
     return lines, asked
 
 
-def _drop_suppressed(part: Part, host: Host) -> int:
-    from sentinel.detection.network import suppressed
-
+def _drop_suppressed(part: Portion, host: Host) -> int:
     keep = ~suppressed(part.rows, part.labels, host.settings.network)
     part.rows, part.labels, part.lines = part.rows[keep], part.labels[keep], part.lines[keep]
     part.asked, part.numbers = part.asked[keep], part.numbers[keep]

@@ -14,7 +14,7 @@ from sentinel.capture.fragments import SLOTS
 from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.sources import read_capture
 from sentinel.capture.stream import decoded
-from sentinel.engine.pipeline import featurize
+from sentinel.engine.featurizing import featurize
 from tests.traffic import A6, B6, START, A, B, ends, pcap, saved, snapshots
 
 DATAGRAM = UDP(sport=4000, dport=53) / bytes(3000)

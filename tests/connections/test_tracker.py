@@ -14,7 +14,7 @@ from sentinel import Host
 from sentinel.capture.frames import FRAME, Frames
 from sentinel.capture.sources import read_capture
 from sentinel.connections.addresses import address_text
-from sentinel.engine.pipeline import featurize
+from sentinel.engine.featurizing import featurize
 from sentinel.testing import Capture
 from tests.traffic import A6, B6, START, A, B, ends, frames_of, medley, pcap, saved, snapshots
 

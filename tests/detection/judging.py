@@ -10,7 +10,8 @@ from sentinel import Detector, Host, Verdict
 from sentinel.capture.sources import read_capture
 from sentinel.detection.evidence import Examiner
 from sentinel.detection.incidents import Incidents
-from sentinel.engine.pipeline import Judge, featurize
+from sentinel.engine.featurizing import featurize
+from sentinel.engine.judging import Judge
 from sentinel.testing import Capture
 from tests.traffic import START, A, B, as_if_live, saved
 
@@ -60,7 +61,7 @@ def judged(capture, model, host=None, batch=None, **quiet):
     host, log, path = host or Host(), Log(**quiet), saved(capture)
     judge = Judge(host, model, log, log.counts)
     for rows in featurize(as_if_live(path, batch) if batch else read_capture(path), host, log.counts):
-        judge.judge(rows)
+        judge.take(rows)
     judge.finish()
     return log
 

@@ -3,7 +3,8 @@ import pytest
 
 from sentinel import Detector, Evidence, Host, Verdict
 from sentinel.capture.sources import read_capture
-from sentinel.engine.pipeline import Judge, featurize
+from sentinel.engine.featurizing import featurize
+from sentinel.engine.judging import Judge
 from sentinel.testing import Capture
 from tests.detection.judging import CLIENT, Log, RuleModel, flood, judged, judged_rows, log_rows, scan, visits
 from tests.plugins import plugin
@@ -111,7 +112,7 @@ def test_senders_never_share_a_novelty_score_whatever_their_hashes():
     judge = Judge(host, RuleModel("x", "ts < 0", novel="ts > 0"), log, log.counts)
     for batch in featurize(read_capture(saved(capture)), host, log.counts):
         batch.rows["sender_key"] = batch.rows["src_lo"].to_numpy() << 24
-        assert judge.judge(batch).novel.all()
+        assert judge.take(batch).rows.novel.all()
     judge.finish()
     assert not log.incidents
 

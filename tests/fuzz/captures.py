@@ -21,7 +21,7 @@ import atheris  # noqa: E402
 from sentinel import Host, SentinelError  # noqa: E402
 from sentinel.capture.sources import read_capture  # noqa: E402
 from sentinel.core.errors import PluginError  # noqa: E402
-from sentinel.engine.pipeline import featurize  # noqa: E402
+from sentinel.engine.featurizing import featurize  # noqa: E402
 
 HOST = Host({"capture": {"max_connections": 16}})
 SIGNALS = {}

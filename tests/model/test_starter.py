@@ -141,7 +141,18 @@ def test_no_real_connection_is_flagged_without_held_requests_or_refused_logins()
         ),
         (lambda s: s.trickle("192.0.2.1", "192.0.2.2", 90, TLS_RECORD), "slow-http", Verdict.SUSPICIOUS),
         (made_attacks.padded_guessing, "guess", Verdict.SUSPICIOUS),
-        (made_attacks.guessing_with_an_account, "guess", Verdict.MALICIOUS),
+        (
+            lambda s: [s.ftp_login("192.0.2.1", "192.0.2.2", at, 1, True) for at in range(60)],
+            "guess",
+            Verdict.MALICIOUS,
+        ),
+        (
+            lambda s: [
+                s.ftp_login("192.0.2.1", "192.0.2.2", at, 3 * (at % 4 == 0), at % 4 > 0) for at in range(240)
+            ],
+            "guess",
+            Verdict.SUSPICIOUS,
+        ),
     ],
 )
 def test_an_attack_with_an_honest_twin_stops_at_suspicious(play, label, verdict):

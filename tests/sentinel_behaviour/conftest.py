@@ -7,7 +7,7 @@ import pytest
 from sentinel import Host
 from sentinel.capture.sources import read_captures
 from sentinel.connections import tracker
-from sentinel.engine import pipeline
+from sentinel.engine import featurizing
 from sentinel_behaviour import Behaviour
 
 
@@ -18,7 +18,9 @@ def rows_of(monkeypatch):
     def rows(capture, event="end", batch_rows=4096):
         monkeypatch.setattr(tracker, "BATCH_ROWS", batch_rows)
         path = capture if isinstance(capture, Path) else capture.write("capture.pcap")
-        batches = pipeline.featurize(read_captures([path]), Host(), Counter(), kinds=[Behaviour], ids=False)
+        batches = featurizing.featurize(
+            read_captures([path]), Host(), Counter(), kinds=[Behaviour], ids=False
+        )
         found = pd.concat([batch.rows for batch in batches], ignore_index=True)
         return found[found["event"] == event].sort_values("ts", kind="stable") if event else found
 

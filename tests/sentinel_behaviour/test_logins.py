@@ -18,6 +18,16 @@ DIALOGUES = {
     "a mailbox in use": ("+OK x|USER a|+OK|PASS b|-ERR [IN-USE] locked", 0),
     "smtp by two mechanisms": ("220 x|AUTH CRAM-MD5|334 x|YQ==|535 no|AUTH PLAIN YQ==|535 no", 1),
     "smtp twice": ("220 x|AUTH PLAIN YQ==|535 no|AUTH PLAIN Yg==|535 no", 2),
+    "a locked maildrop": ("+OK x|USER a|+OK|PASS b|-ERR maildrop already locked", 0),
+    "a refusal for some other cause": ("220 x|USER a|331 x|PASS b|530 Der Server ist ausgelastet", 0),
+    "smtp by three mechanisms": ("220 x|AUTH XOAUTH2 a|535 no|AUTH DIGEST-MD5|535 no|AUTH PLAIN a|535 no", 1),
+    "smtp, then a mechanism that is none": ("220 x|AUTH PLAIN YQ==|535 no|AUTH BOGUS|504 what", 1),
+    "pop3 by sasl": (
+        "+OK x|CAPA|+OK\r\nSASL PLAIN\r\n.|AUTH PLAIN|+ |YQ==|-ERR [AUTH] Authentication failed.",
+        1,
+    ),
+    "pop3 by apop": ("+OK x|APOP a 1f|-ERR no", 1),
+    "pop3 in one go": ("+OK x|USER a\r\nPASS b\r\nUSER a\r\nPASS c|+OK\r\n-ERR no\r\n+OK\r\n-ERR no", 2),
     "smtp without a login": ("220 x|EHLO a|535 no|MAIL FROM:<>|530 no", 0),
     "pop3": ("+OK x|USER a|+OK|PASS b|-ERR no", 1),
     "pop3 error after a login": ("+OK x|USER a|+OK|PASS b|+OK|RETR 9|-ERR no", 0),
@@ -108,3 +118,16 @@ def test_refusals_before_a_valid_login_add_up(rows_of):
     for at, slips in enumerate([2, 0, 3, 1]):
         converse(capture, "220 x" + "|PASS b|530 no" * slips + "|PASS c|230 ok", at=20 * at).close()
     assert rows_of(capture)[["login_retries", "login_retried_share"]].iloc[-1].tolist() == [6, 0.75]
+
+
+def test_a_fallback_that_logs_in_is_no_retry(rows_of):
+    capture = Capture()
+    converse(capture, "220 x|AUTH XOAUTH2 a|535 no|AUTH PLAIN a|235 ok").close()
+    assert rows_of(capture)["login_retries"].tolist() == [0]
+
+
+def test_many_refusals_among_more_logins_are_inconclusive(rows_of):
+    capture = Capture()
+    for at in range(160):
+        converse(capture, "220 x|PASS a|230 ok" if at % 4 else "220 x" + "|PASS b|530 no" * 3, at).close()
+    assert rows_of(capture)["login_unclear"].max() == 40

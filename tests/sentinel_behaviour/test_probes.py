@@ -133,11 +133,15 @@ def test_a_flood_is_no_answer_to_a_group(rows_of):
     assert rows_of(capture)["target_probes"].max() == 1000
 
 
-def test_half_open_checks_are_no_search_even_once_their_services_are_down(rows_of):
+@pytest.mark.parametrize(
+    "check",
+    [lambda tcp: tcp.syn().segment("SA", by="server").segment("R"), lambda tcp: tcp.handshake().close()],
+)
+def test_health_checks_are_no_search_even_once_their_services_are_down(rows_of, check):
     capture = Capture()
     for number in range(40):
         for host, port in (f"198.51.100.{number + 2}", 80), (B, 8000 + number):
-            capture.tcp(A, host, port, at=number / 10).syn().segment("SA", by="server").segment("R")
+            check(capture.tcp(A, host, port, at=number / 10))
             capture.tcp(A, host, port, at=10 + number / 10).refused()
     assert rows_of(capture)[["probed_ports", "probed_hosts", "probed_neighbours"]].max().tolist() == [0, 0, 0]
 

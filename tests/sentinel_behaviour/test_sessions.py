@@ -37,6 +37,7 @@ TRICKLES = {
     "body": ([HEAD + b"content-LENGTH: 900\r\n\r\n"], [20, 0]),
     "second request": ([HEAD + b"Content-Length: 2\r\n\r\nab", b"HTTP/1.1 200", b"\r\n" + HEAD], [20, 0]),
     "chunked upload": ([HEAD + b"Transfer-Encoding: chunked\r\n\r\n"], [0, 20]),
+    "camera commands": ([HEAD + b"Content-Length: 32767\r\n\r\n"], [0, 20]),
     "headers too long to follow": ([HEAD + b"x" * 5000], [0, 20]),
     "inside TLS": ([TLS, TLS, 90], [0, 20]),
     "log lines": ([b"<13>up"], [0, 20]),

@@ -64,8 +64,13 @@ def test_every_clients_wrong_passwords_are_counted(lab, rows_of, tmp_path, optio
     rows = rows_of(tmp_path / "ssh.pcap").query("protocol == 6")
     counted = dict(zip(rows["src_ip"].map(names), rows["login_failures"], strict=True))
     # paramiko's first refusal shares a segment with the banner, and might have been a success.
-    # Dropbear has only one password.
-    assert counted == dict.fromkeys(CLIENTS, 2) | {"paramiko": 2 - ("banner" in options), "dropbear": 1}
+    # Dropbear has only one password. Two pauses do not prove that OpenSSH's tries were no keys.
+    assert rows.loc[rows["src_ip"].map(names) == "openssh", "login_unclear"].item() == 1
+    assert counted == dict.fromkeys(CLIENTS, 2) | {
+        "paramiko": 2 - ("banner" in options),
+        "dropbear": 1,
+        "openssh": 0,
+    }
 
 
 def test_being_turned_away_by_the_servers_own_penalties_is_no_refused_password(lab, rows_of, tmp_path):
@@ -110,7 +115,10 @@ OPENING = (44, 44), (68, 52)
         (b"libssh", [*OPENING, (84, 52)], [1, 0, 0]),
         (b"libssh", [*OPENING, (148, 52), (500, 52)], [0, 0, 0]),
         (b"OpenSSH_9", [*OPENING, (148, 52)], [0, 0, 1]),
-        (b"OpenSSH_9", [*OPENING, (148, 52, 2)], [1, 0, 0]),
+        (b"OpenSSH_9", [*OPENING, (148, 52, 2)], [0, 0, 1]),
+        (b"OpenSSH_9", [*OPENING, *[(148, 52, 1.1)] * 4], [0, 0, 1]),
+        (b"OpenSSH_9", [*OPENING, (148, 52, 1.1), (148, 52, 1.9), (148, 52, 2.7)], [3, 0, 0]),
+        (b"OpenSSH_9", [*OPENING, (148, 52, 1.1), (148, 52, 1.9), (148, 52, 2.7), (228, 28)], [0, 0, 0]),
         (b"OpenSSH_9", [(44, 44), (60, 52), (148, 52)], [1, 0, 0]),
         (b"OpenSSH_9", [(44, 44), (68, 140), (92, 60)], [0, 0, 1]),
         (b"libssh", [*OPENING, (84, 52, 2), (84, 52, 2), (84, 28)], [0, 2, 0]),

@@ -7,11 +7,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import sentinel
 from sentinel import Host, SentinelError, Verdict
-from sentinel.engine.pipeline import snapshots
 from sentinel.model import starter
 from sentinel.model.classes import verdict_of
 from sentinel.testing import Capture
 from sentinel.training.training import train
+from tests.traffic import snapshot_batches
 from tests.training.flows import Supervised, few, flows, office
 
 
@@ -163,5 +163,5 @@ def test_three_labels_teach_a_new_class_although_most_of_its_rows_have_none():
 def test_labelling_all_of_an_attackers_traffic_accuses_nobody_who_browses_as_it_does():
     Path("l.csv").write_text("src_ip,label\n10.0.0.66,scan\n10.0.0.1,scan\n")
     model = train(office(), labels="l.csv", baseline=False)
-    rows = pd.concat(snapshots([Path("office.pcap")], Host()))
+    rows = pd.concat(snapshot_batches([Path("office.pcap")], Host()))
     assert set(model.predict(rows[rows["dst_port"] == 443])["predicted"]) == {"normal"}

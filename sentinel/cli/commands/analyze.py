@@ -20,7 +20,7 @@ app = typer.Typer()
 def run_analysis(
     inputs: Annotated[
         list[Path],
-        typer.Argument(help="Captures, folders of them, or tables; - is a capture on standard input."),
+        typer.Argument(help="Captures, logs, tables or folders of them; - is a capture on standard input."),
     ],
     model: Annotated[
         Path | None, typer.Option(help="A model from `train`. Default: the starter model.")
@@ -38,7 +38,7 @@ def run_analysis(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     options: TableOptions = DEFAULTS,
 ) -> None:
-    """Find incidents in captures or tables. Never blocks."""
+    """Find incidents in captures, logs or tables. Never blocks."""
     from sentinel.host.host import Host
     from sentinel.runs.analysis.analyze import analyze
     from sentinel.sources.protection import protect_inputs

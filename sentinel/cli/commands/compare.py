@@ -27,7 +27,7 @@ _SHOWN = "accuracy", "f1", "detection_rate", "false_alarm_rate"
 @app.command()
 @with_table_options
 def compare(
-    source: Annotated[Path, typer.Argument(metavar="TABLE", help="A table whose rows have labels.")],
+    path: Annotated[Path, typer.Argument(metavar="TABLE", help="A table whose rows have labels.")],
     learners: Annotated[list[str], typer.Option(metavar="A,B", help="The learners to compare.")],
     budget: Annotated[str, typer.Option(metavar="N", help="How many labels they see: 150, or 3%.")],
     runs: Annotated[int, typer.Option(min=1, help="How many times to draw the labels.")] = 5,
@@ -54,7 +54,7 @@ def compare(
 
     with progress("Comparing") as show:
         results = comparison.compare(
-            source,
+            path,
             _choices(split_commas(learners), learner_settings(settings)),
             budget=_budget(budget),
             options=options,

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from sentinel.cli.capture_options import Cluster, Filter, say_counts
+from sentinel.cli.capture_options import SOURCE_HELP, Cluster, Filter, say_counts
 from sentinel.cli.terminal import progress
 from sentinel.core.accounting import totals
+from sentinel.core.background import ahead
 from sentinel.core.errors import SentinelError
 
 app = typer.Typer()
@@ -17,14 +19,19 @@ app = typer.Typer()
 
 @app.command()
 def extract(
-    captures: Annotated[list[Path], typer.Argument(help="Captures or folders of them; - is standard input.")],
+    captures: Annotated[
+        list[Path], typer.Argument(help="Captures, logs or folders of them; - is standard input.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .csv, .tsv or .parquet file; - is standard output.")
     ] = Path("-"),
-    layout: Annotated[
-        Literal["sentinel", "kdd"],
-        typer.Option("--format", help="kdd: the classic 41 columns with no header, as KDD tools expect."),
+    format_name: Annotated[
+        str,
+        typer.Option(
+            "--format", metavar="NAME", help="An extractor's published layout, with no header, such as kdd."
+        ),
     ] = "sentinel",
+    source: Annotated[str | None, typer.Option(metavar="NAME", help=SOURCE_HELP)] = None,
     bpf: Filter = None,
     cluster: Cluster = None,
 ) -> None:
@@ -33,23 +40,24 @@ def extract(
     from sentinel.sources.protection import protect_inputs
 
     protect_inputs([output], captures)
-    if cluster and (layout == "kdd" or output == Path("-")):
+    layout = None if format_name == "sentinel" else format_name
+    if cluster and (layout or source or output == Path("-")):
         raise SentinelError(
-            "--cluster writes a folder of Parquet files: name it with -o, and leave out --format."
+            "--cluster writes a folder of Parquet files: name it with -o, with no --format or --source."
         )
     host, counts = Host({"capture": {"filter": bpf}}), Counter[str]()
-    with progress("Extracting") as show:
+    with progress("Extracting") as show, ExitStack() as stack:
         if cluster:
             from sentinel.runs.cluster.spread import spread
 
             steps: Iterator[object] = spread(cluster, captures, host, counts, output)
         else:
-            from sentinel.sources.packets import track_captures
+            from sentinel.runs.extraction import connection_rows
 
-            tracked = track_captures(captures, host, counts)
-            from sentinel.features.export import write_rows
+            parts = connection_rows(captures, host, counts, source, layout)
+            from sentinel.tables.write import row_writer
 
-            steps = write_rows(tracked, host, output, kdd=layout == "kdd")
+            steps = map(stack.enter_context(row_writer(output, header=not layout)), ahead(parts))
         for _ in steps:
             show(totals(counts))
     say_counts(counts)

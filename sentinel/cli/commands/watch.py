@@ -2,13 +2,18 @@
 
 import socket
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sentinel.cli.capture_options import SOURCE_HELP
 from sentinel.cli.durations import duration
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import refuse_overwrite
+from sentinel.host.source import Source
+
+if TYPE_CHECKING:
+    from sentinel.host.host import Host
 
 app = typer.Typer()
 TABLES = ".csv", ".tsv", ".json", ".jsonl"
@@ -19,7 +24,9 @@ def watch(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...", help='Network interfaces, or "any"; or a growing telemetry file, or -.'
+            metavar="SOURCE...",
+            help='Network interfaces, or "any"; a Zeek folder, an EVE file or udp://ADDRESS:PORT; '
+            "or a growing telemetry file, or -.",
         ),
     ],
     model: Annotated[
@@ -35,6 +42,7 @@ def watch(
             help="With --block: also block on evidence that can be forged, such as scans.",
         ),
     ] = False,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help=SOURCE_HELP)] = None,
     bpf: Annotated[str | None, typer.Option("--filter", help="A BPF filter, as for tcpdump.")] = None,
     records: Annotated[
         Path | None,
@@ -65,31 +73,53 @@ def watch(
     refuse_overwrite([eve], [model, labels, *map(Path, sources)])
     from sentinel.host.host import Host
     from sentinel.model.starter import MODEL
+    from sentinel.runs.alerts import alert_writer
     from sentinel.runs.watch.session import Options
 
-    host = Host({"eve": {"path": eve}, "capture": {"filter": bpf}, "watch": {"metrics_port": metrics}})
+    host = Host({"capture": {"filter": bpf}, "watch": {"metrics_port": metrics}})
+    if eve and (writer := alert_writer(host, needed=True)):
+        getattr(host.settings, writer)["path"] = eve
     options = Options(model or MODEL, block, block_unverified, records, labels, retrain)
-    if telemetry := _telemetry(sources):
+    targets = set(sources) - {"any", *(name for _, name in socket.if_nameindex())}
+    if follower := _follower(targets, source, host):
+        if len(sources) > 1 or bpf:
+            raise SentinelError(
+                f"{min(targets)} gives records, and no packets. Watch it alone, with no --filter."
+            )
+        from sentinel.runs.watch.traffic import watch_logs
+
+        (target,) = targets
+        watch_logs(follower, target if "://" in target else str(Path(target).absolute()), host, options)
+    elif telemetry := _telemetry(targets, len(sources)):
         from sentinel.runs.watch.telemetry import watch_telemetry
 
         watch_telemetry(telemetry, host, options)
     else:
-        from sentinel.runs.watch.interfaces import watch_interfaces
+        from sentinel.runs.watch.traffic import watch_interfaces
 
         watch_interfaces(sources, host, options)
 
 
-def _telemetry(sources: list[str]) -> Path | None:
-    """The source, if it is a file and not an interface. It need not exist yet."""
+def _follower(targets: set[str], named: str | None, host: "Host") -> Source | None:
+    """The source plugin whose log or address this is."""
+    if named and not targets:
+        raise SentinelError("--source is for logs and flow exports. Leave it out to watch an interface.")
+    plugins = [host.create(Source, named)] if named else host.create_all(Source)
+    return next((plugin for plugin in plugins for target in targets if named or plugin.follows(target)), None)
+
+
+def _telemetry(targets: set[str], given: int) -> Path | None:
+    """The target, if it is a file and not an interface. It need not exist yet."""
     from sentinel.capture.magic import is_capture
 
-    interfaces = {"any", *(name for _, name in socket.if_nameindex())}
-    for source in set(sources) - interfaces:
+    for source in targets:
         path = Path(source)
         if source == "-" or "/" in source or path.exists() or path.suffix.lower() in TABLES:
-            if len(sources) > 1:
+            if given > 1:
                 raise SentinelError(f"{source} is a file. Watch either one file, or interfaces.")
             if path.is_dir() or (path.is_file() and is_capture(path)):
-                raise SentinelError(f"{source} is not live traffic or telemetry. Use: sentinel analyze")
+                raise SentinelError(
+                    f"{source} is not live traffic, a live log or telemetry. Use: sentinel analyze"
+                )
             return path
     return None

@@ -48,6 +48,9 @@ class WatchSettings(Section):
     promiscuous: bool = Field(
         default=True, description="Also take frames meant for other hosts, as a mirror port needs."
     )
+    log_delay: float = Field(
+        default=75, ge=0, description="Seconds for which a busy log's records are held, to be put in order."
+    )
     records_size: float = Field(default=1024, gt=0, description="MiB that `--records` may fill.")
     records_every: float = Field(
         default=300, gt=0, description="Seconds after which a records file is closed."

@@ -14,13 +14,9 @@ from sentinel.response.dispatch import Notifications
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sentinel.host.host import Host
-    from sentinel.model.model import Model
     from sentinel.runs.telemetry.closed_loop import Timeline
 
 Sink = Callable[["pd.DataFrame"], None]
-Scores = tuple[Counter[str], int]
-"""The rows in each class, and those that are novel."""
 
 
 @dataclass
@@ -38,15 +34,6 @@ class Analysis:
     """For telemetry: each node's status over time."""
 
 
-def count_scores(rows: pd.DataFrame) -> Scores:
-    """Of a capture's snapshots only the last of each connection counts."""
-    scores = rows[["predicted", "novel"]]
-    if "sender_key" in rows:
-        scores = scores[rows["event"] == "end"]
-    predicted = Counter({str(label): n for label, n in scores["predicted"].value_counts().items()})
-    return predicted, int(scores["novel"].sum())
-
-
 class Collector(Listener):
     """Only tells the notifiers, and keeps each incident as it ended."""
 
@@ -57,15 +44,3 @@ class Collector(Listener):
         self._notifications.incident(incident)
         if incident.stage == "ended":
             self._analysis.incidents.append(incident)
-
-
-@dataclass(frozen=True)
-class Run:
-    """One analysis under way."""
-
-    host: Host
-    model: Model
-    analysis: Analysis
-    collector: Collector
-    records: Sink | None
-    watcher: Sink | None

@@ -11,13 +11,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from sentinel.capture.magic import is_pipe
 from sentinel.capture.sources import capture_files
 from sentinel.connections.layout import SECOND
 from sentinel.connections.timers import TCP_IDLE
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import real
+from sentinel.core.rows import CONNECTION, Batch
 from sentinel.core.scratch import scratch_folder
+from sentinel.engine.counting import Counting
 from sentinel.features.extraction import connection_extractors
 from sentinel.host.contracts import Detector, Extractor
 from sentinel.host.host import Host
@@ -73,6 +77,22 @@ def spread(
         for part, done in _in_order(client, parts, job, threads * PARTS_PER_THREAD):
             counts.update(done.counts)
             yield min(part.stop, end), done
+
+
+def evidence_from(
+    address: str,
+    paths: Iterable[Path],
+    host: Host,
+    counts: Counter[str],
+    folder: Path | None,
+    model: Model,
+    counting: Counting,
+) -> Iterator[Batch]:
+    """Batches that have only their evidence: the workers have run the chain as far as that."""
+    for now, done in spread(address, paths, host, counts, folder, model):
+        counting.predicted.update(done.predicted)
+        counting.novel += done.novel
+        yield Batch(CONNECTION, pd.DataFrame(), now, round(now * SECOND), evidence=done.evidence)
 
 
 def _in_order(client: Any, parts: list[Part], job: Job, most: int) -> Iterator[tuple[Part, Done]]:

@@ -13,14 +13,16 @@ import pandas as pd
 from sentinel.capture.sources import read_captures
 from sentinel.connections.layout import SECOND
 from sentinel.connections.track import JITTER
-from sentinel.detection.evidence import Examiner
-from sentinel.engine.pipeline import featurize
+from sentinel.core.rows import Batch
+from sentinel.engine.chain import Chain
+from sentinel.engine.counting import Counting
+from sentinel.engine.featurizing import featurize
+from sentinel.engine.judging import Examining
 from sentinel.features.export import end_rows
 from sentinel.features.extraction import SCORES, connection_extractors, detectors_need, needed_extractors
-from sentinel.host.contracts import Detector, Extractor
+from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.model.model import Model
-from sentinel.runs.analysis.result import Scores, count_scores
 from sentinel.runs.cluster.plan import Part
 from sentinel.tables.write import row_writer
 
@@ -38,7 +40,8 @@ class Job:
 class Done:
     counts: Counter[str] = field(default_factory=Counter)
     evidence: list[pd.DataFrame] = field(default_factory=list)
-    scores: list[Scores] = field(default_factory=list)
+    predicted: Counter[str] = field(default_factory=Counter)
+    novel: int = 0
 
 
 def work(part: Part, job: Job) -> Done:
@@ -48,17 +51,15 @@ def work(part: Part, job: Job) -> Done:
     kinds = (
         needed_extractors(host, model.features) if model and not job.folder else connection_extractors(host)
     )
-    examiner = Examiner(host, done.counts, host.create_all(Detector))
-    met = Counter[str]()
+    counting, met = Counting(), Counter[str]()
+    chain = Chain(Examining(host, model, done.counts), counting) if model else Chain()
     with row_writer(job.folder / f"part-{part.number:05}.parquet") if job.folder else nullcontext() as write:
-        for rows in _own_rows(part, host, kinds, job.seed, met):
-            done.counts["connections"] += int((rows["event"] == "end").sum())
-            if model:
-                rows = examiner.score(rows, model)
-                done.evidence += examiner.evidence(rows, model)
-                done.scores.append(count_scores(rows))
+        for batch in chain.run(_own_rows(part, host, kinds, job.seed, met)):
+            done.counts["connections"] += int((batch.rows["event"] == "end").sum())
+            done.evidence += batch.evidence
             if write:
-                write(end_rows(rows, kinds, *(SCORES if model else ())))
+                write(end_rows(batch.rows, kinds, *(SCORES if model else ())))
+    done.predicted, done.novel = counting.predicted, counting.novel
     # The survey has counted the packets, but only tracking shows these.
     done.counts.update(
         {name: met[name] for name in ("evicted: connections", "clock steps back") if met[name]}
@@ -68,7 +69,7 @@ def work(part: Part, job: Job) -> Done:
 
 def _own_rows(
     part: Part, host: Host, kinds: list[type[Extractor]], seed: int, counts: Counter[str]
-) -> Iterator[pd.DataFrame]:
+) -> Iterator[Batch]:
     """The rows of the part's connections. Reading stops when the last of them has ended."""
     still_open = 0
     source = read_captures(part.files, warn=lambda _: None)  # the survey has warned
@@ -77,9 +78,10 @@ def _own_rows(
         rows = batch.rows[batch.rows["ts"].between(part.start, part.stop, "left")]
         still_open += int((rows["event"] == "start").sum() - (rows["event"] == "end").sum())
         # Numbers and a clock that all parts share
-        yield rows.assign(
+        batch.rows = rows.assign(
             connection=rows["connection"] + (part.number << 40),
             clock=(rows["time"] * SECOND).round().astype(int),
         )
+        yield batch
         if not still_open and batch.clock > part.stop + 2 * JITTER / SECOND:
             return

@@ -1,14 +1,8 @@
 """Judging nodes from telemetry: tables with a row for each node and period."""
 
+from sentinel.features.tables import is_telemetry
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
-
-
-def is_telemetry(extractor: type[Extractor] | None) -> bool:
-    """Whether this extractor reads a table, and says which node and period each row is about."""
-    if extractor is None or extractor.source != "table":
-        return False
-    return {"node", "period"} <= {column.name for column in extractor.columns if column.role == "context"}
 
 
 def layouts(host: Host) -> list[type[Extractor]]:

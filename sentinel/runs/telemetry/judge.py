@@ -10,12 +10,12 @@ import pandas as pd
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Incident, Status, Verdict
 from sentinel.core.text import counted
-from sentinel.features.tables import with_extracted
+from sentinel.features.tables import is_telemetry, with_extracted
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.model.model import Model
 from sentinel.response.responder import Responder
-from sentinel.runs.telemetry import is_telemetry, layouts, node_kind
+from sentinel.runs.telemetry import layouts, node_kind
 from sentinel.tables.names import find, quoted
 from sentinel.tables.values import as_text
 

@@ -58,7 +58,7 @@ class State:
     def remarks(self) -> list[str]:
         """A sentence for each kind of thing that was skipped, evicted or missed."""
         counts = dict(self.counts)
-        lines = remarks(counts) if counts.get("packets") else []
+        lines = remarks(counts) if counts.get("packets") or "records" in counts else []
         if lost := counts.get(NOT_RECORDED):
             lines.append(f"{counted(lost, 'row')} not recorded.")
         return lines + [f"{counted(n, 'failure')} of {name}." for name, n in self.failures().items() if n]
@@ -67,6 +67,8 @@ class State:
         parts = [counted(self.activity.incidents, "incident")]
         if DROPPED in self.counts:
             parts[:0] = totals(self.counts), f"{self.counts[DROPPED]:,} dropped"
+        elif "records" in self.counts:
+            parts.insert(0, totals(self.counts))
         elif "rows" in self.counts:
             parts.insert(0, counted(self.counts["rows"], "row"))
         if self.enforcement:

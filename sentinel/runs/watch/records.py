@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from sentinel.connections.rows import IDENTITY, with_community_id
+from sentinel.connections.rows import with_community_id
 from sentinel.core.errors import SentinelError
 from sentinel.core.failures import Failures
 from sentinel.core.scratch import remove_abandoned, scratch_folder
-from sentinel.features.extraction import SCORES, declared_columns
+from sentinel.features.export import stored_columns
+from sentinel.features.extraction import SCORES, connection_extractors
 from sentinel.host.host import Host
 from sentinel.runs.watch.activity import NOT_RECORDED
 from sentinel.runs.watch.timer import repeated
@@ -40,7 +41,7 @@ class Records:
 
     def __init__(self, folder: Path, host: Host, counts: Counter[str]) -> None:
         self._folder, self._counts, self._settings = folder, counts, host.settings.watch
-        self._columns = [*IDENTITY, "event", *(column.name for column in declared_columns(host)), *SCORES]
+        self._columns = stored_columns(connection_extractors(host), "event", *SCORES)
         self._limit = int(self._settings.records_size * (1 << 20))
         # At about 100 bytes a row, the limit holds some twenty files, so rotation takes a little at a time.
         self._file_rows = max(100, min(FILE_ROWS, self._limit // 2000))

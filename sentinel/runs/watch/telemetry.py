@@ -1,8 +1,6 @@
 """Watching telemetry as it is written."""
 
-import hashlib
 import logging
-import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -24,9 +22,9 @@ from sentinel.runs.telemetry.judge import (
     scored,
 )
 from sentinel.runs.telemetry.stream import TelemetryReader
+from sentinel.runs.watch.checkpoint import place_file
 from sentinel.runs.watch.models import Models
 from sentinel.runs.watch.session import Options, session
-from sentinel.store.store import store_path
 
 log = logging.getLogger(__name__)
 
@@ -80,9 +78,7 @@ def watch_telemetry(source: Path, host: Host, options: Options) -> None:
 def _open(source: Path, host: Host, stream: TelemetryReader, stack: ExitStack) -> GrowingFile | Pipe:
     if source == STDIN or (source.exists() and not source.is_file()):
         return Pipe(source)
-    store = store_path(host.settings.policy.store)
-    name = hashlib.sha256(os.fsencode(source.absolute())).hexdigest()[:16]
-    feed = stack.enter_context(closing(GrowingFile(source, store.with_name(f"{store.name}-places") / name)))
+    feed = stack.enter_context(closing(GrowingFile(source, place_file(source.absolute(), host))))
     # Reading it all again would repeat alerts, and block the nodes that have since been released.
     if head := feed.head():
         stream.past_header(head)

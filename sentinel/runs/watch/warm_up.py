@@ -2,13 +2,16 @@
 
 import struct
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from sentinel.capture.frames import FRAME, Frames
+from sentinel.core.rows import Batch
 from sentinel.detection.incidents import Listener
-from sentinel.engine.pipeline import Batch, Judge, featurize
+from sentinel.engine.featurizing import featurize
+from sentinel.engine.judging import Judge
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.model.model import Model
@@ -27,7 +30,7 @@ class WarmUp:
     def __call__(self, model: Model) -> None:
         judge = Judge(self._host, model, Listener(), Counter())
         for batch in self._batches:
-            judge.judge(batch)
+            judge.take(replace(batch))
         judge.finish()
 
 

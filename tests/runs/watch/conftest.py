@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from sentinel import Host
-from sentinel.engine.pipeline import snapshots
 from sentinel.testing import Capture
 from sentinel.training.training import train
+from tests.traffic import snapshot_batches
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +17,7 @@ def rows(tmp_path_factory):
         link.handshake().send(100 + n).reply(500 + 7 * n).close()
         capture.tcp("10.0.2.1", "10.0.0.1", 1000 + n, at=n / 50).refused()
     path = capture.write(tmp_path_factory.mktemp("rows") / "day.pcap")
-    found = pd.concat(snapshots([path], Host()), ignore_index=True)
+    found = pd.concat(snapshot_batches([path], Host()), ignore_index=True)
     return found.assign(predicted="normal", confidence=1.0, novel=False)
 
 
