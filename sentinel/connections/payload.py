@@ -59,8 +59,9 @@ class Payload:
         """Only what one extractor asked for, so that other plugins do not change what it sees."""
         chunks = self.chunks
         wanted = limits.by_port[(chunks["protocol"] == UDP).astype(int), chunks["port"]]
+        leads, lead_sizes = chunks["lead"].copy(), chunks["lead_size"].copy()
         for lead, mask, length, size in limits.openings.tolist():
-            matches = (chunks["lead"] & mask == lead) & (chunks["lead_size"] >= length)
+            matches = (leads & mask == lead) & (lead_sizes >= length)
             wanted[matches & (wanted < size)] = size
         room = wanted - chunks["position"]
         if (room >= chunks["size"]).all():

@@ -13,6 +13,9 @@ from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.kernels import SEED
 
+AHEAD = 5
+"""Batches by which tracking may lead. It is the slowest step, and must not wait while the others load."""
+
 
 def read_packets(
     frames: Iterable[Frames],
@@ -29,7 +32,7 @@ def read_packets(
     limits = payload_limits([request for kind in kinds for request in kind.payload])
     packets = decoded(frames, counts, host.settings.capture.filter, tshark)
     tracked = track_connections(packets, limits, host.settings.capture.max_connections, counts, seed)
-    return map(_as_batch, ahead(tracked))
+    return map(_as_batch, ahead(tracked, AHEAD))
 
 
 def _as_batch(tracked: Tracked) -> Batch:

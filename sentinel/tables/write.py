@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from sentinel.core.compression import COMPRESSIONS, open_output
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import atomic_output
+from sentinel.tables.lines import csv_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 STDOUT = Path("-")
 PARQUET = ".parquet", ".pq"
 OTHER_FORMATS = ".json", ".jsonl", ".xlsx", ".xls", ".arff", ".pcap", ".pcapng", ".zip"
-FORMULA = r"^([=@\t\r]|[+\-]\D*[^\d.\-+]|[+\-].*[(|!])"
-"""What a spreadsheet would run. Negative numbers and a lone dash are left alone."""
 
 
 @contextmanager
@@ -70,35 +67,7 @@ class _Csv:
         if self._header:
             self._header = False
             self.write(pa.table([[name] for name in table.column_names], names=table.column_names))
-        table = pa.table(
-            [_cells(column.combine_chunks()) for column in table.columns], names=table.column_names
-        )
-        try:
-            text = self._render(table, "none")
-        except pa.ArrowInvalid:  # some cell does need quotes
-            text = self._render(table, "needed")
-        self._file.write(text)
-
-    def _render(self, table: Any, quoting: str) -> Any:
-        options = pa.csv.WriteOptions(
-            include_header=False, batch_size=8192, delimiter=self._delimiter, quoting_style=quoting
-        )
-        sink = pa.BufferOutputStream()
-        pa.csv.write_csv(table, sink, options)
-        return sink.getvalue()
-
-
-def _cells(column: Any) -> Any:
-    """The column, with an apostrophe before text that a spreadsheet would take for a formula."""
-    if pa.types.is_dictionary(column.type):
-        return _cells(column.dictionary).take(column.indices)
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        if not pc.ascii_ltrim(column, "=@\t\r+-").equals(column):  # far quicker than the pattern
-            return pc.replace_substring_regex(column, FORMULA, r"'\1")
-    elif pa.types.is_float32(column.type):  # mostly shares, so spelling each value once saves time
-        encoded = column.dictionary_encode()
-        return encoded.dictionary.cast(pa.string()).take(encoded.indices)
-    return column
+        self._file.write(csv_lines(table, self._delimiter))
 
 
 class _Parquet(ExitStack):

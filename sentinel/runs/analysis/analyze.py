@@ -15,9 +15,10 @@ from sentinel.core.rows import Batch
 from sentinel.detection.incidents import Witness
 from sentinel.engine.chain import Chain, Stage
 from sentinel.engine.counting import Counting
-from sentinel.engine.featurizing import OWN, Featurizing, TableFeaturizing
+from sentinel.engine.featurizing import Featurizing
 from sentinel.engine.judging import Examining, Gathering, Judge
 from sentinel.engine.logs import tell_of_unseen, wants_log_columns
+from sentinel.engine.tables import OWN, TableFeaturizing
 from sentinel.features.extraction import connection_extractors, detectors_need, needed_extractors
 from sentinel.host.contracts import Notifier
 from sentinel.host.host import Host
