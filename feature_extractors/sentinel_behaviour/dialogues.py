@@ -18,13 +18,16 @@ _OPENINGS = np.array([[*opening.ljust(4, b"\0"), len(opening), kind] for opening
 def follow_dialogues(
     logins: Logins,
     sessions: Sessions,
-    rows: Array,
+    batch: tuple[Array, Array],
     payload: tuple[Array, Array],
     by_slot: tuple[Array, Array],
     out: Array,
 ) -> None:
-    """`by_slot` has the dialogues, which stop at the last slot with payload, and the sessions."""
-    (chunks, data), (dialogues, before) = payload, by_slot
+    """`batch` has the rows, and what a log says of each one's login.
+
+    `by_slot` has the dialogues, which stop at the last slot with payload, and the sessions.
+    """
+    (rows, told), (chunks, data), (dialogues, before) = batch, payload, by_slot
     next_chunk = 0
     for i in range(len(rows) + 1):
         while next_chunk < len(chunks) and chunks[next_chunk].row <= i:
@@ -39,8 +42,8 @@ def follow_dialogues(
             count_session(sessions, row, dialogues[slot], before[row.slot], out[i])
             if dialogues[slot].protocol >= c.SSH:
                 count_login(logins, row, dialogues[slot], out[i])
-            elif row.login and row.event == END:
-                count_logged_login(logins, row, out[i])
+            elif told[i] and row.event == END:
+                count_logged_login(logins, row, told[i], out[i])
         if row.event == END and dialogues[slot].protocol:
             dialogues[slot] = dialogues[0]
 

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sentinel import Payload
-from sentinel.kernels import Array, grown, to_frame, to_records
+from sentinel.kernels import Array, grown, to_frame
 from sentinel_behaviour import columns as c
 from sentinel_behaviour import logged
 from sentinel_behaviour.dialogues import follow_dialogues
 from sentinel_behaviour.logins import new_logins
 from sentinel_behaviour.probes import follow_probes, new_windows
-from sentinel_behaviour.rows import READ
 from sentinel_behaviour.sessions import SESSION, new_sessions
 from sentinel_behaviour.state import DIALOGUE
 
@@ -36,9 +35,10 @@ class Features:
         )
 
     def extract(self, rows: pd.DataFrame, payload: Payload) -> pd.DataFrame:
-        records = to_records(rows, READ)
+        records, told = payload.records(rows), np.zeros(len(rows), np.int8)
         if not payload.available:
             logged.assume(rows, records)
+            told = logged.logins(rows)
         probes, others = np.zeros(len(rows), PROBES), np.zeros(len(rows), OTHERS)
         for column in c.BREAK_INS:
             others[column.name] = np.nan
@@ -48,13 +48,13 @@ class Features:
         follow_probes(self._windows, records, self._probes, probes)
         by_slot = self._dialogues, self._before
         follow_dialogues(
-            self._logins, self._sessions, records, (payload.chunks, payload.data), by_slot, others
+            self._logins, self._sessions, (records, told), (payload.chunks, payload.data), by_slot, others
         )
         kinds = pd.Categorical.from_codes(probes["probe"], dtype=PROBE, validate=False)
         features = pd.concat([to_frame(probes).assign(probe=kinds), to_frame(others)], axis=1)
         if payload.available:
             return features
-        unclear = features["login_unclear"].astype(float).where(records["login"] > 0)
+        unclear = features["login_unclear"].astype(float).where(told > 0)
         return features.assign(**dict.fromkeys(logged.UNKNOWABLE, np.nan), login_unclear=unclear)
 
     def save(self) -> dict[str, Any]:

@@ -35,5 +35,8 @@ def assume(rows: pd.DataFrame, records: Array) -> None:
     # A log does not show whether acknowledgements advance, as those of a download do.
     under_way = tcp & (records["opening"] & (SYN | ACK) == ACK) & (np.maximum(sent, heard) > FEW_PACKETS)
     records["trust"][under_way | (flagless & ~counted)] = 1
+
+
+def logins(rows: pd.DataFrame) -> Array:
     failed = np.where(rows["logins_refused"].to_numpy() > 0, FAILED_LOGIN, 0)
-    records["login"] = np.where(rows["login_accepted"].to_numpy() == 1, GOOD_LOGIN, failed)
+    return np.where(rows["login_accepted"].to_numpy() == 1, GOOD_LOGIN, failed).astype(np.int8)

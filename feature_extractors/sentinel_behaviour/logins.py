@@ -50,10 +50,10 @@ def count_login(logins: Logins, row: Record, dialogue: Record, out: Record) -> N
 
 
 @helper
-def count_logged_login(logins: Logins, row: Record, out: Record) -> None:
+def count_logged_login(logins: Logins, row: Record, told: int, out: Record) -> None:
     """A log does not tell a refused key from a refused password."""
     sender = mix(row.sender_key, row.trust)
-    if row.login == GOOD_LOGIN:
+    if told == GOOD_LOGIN:
         add(logins.tally, row.clock, mix(sender, ADMITTED))
     else:
         _count_unclear(logins.tally, sender, row, out)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sentinel import Payload
-from sentinel.kernels import Array, Record, grown, helper, kernel, parser, to_records
+from sentinel.kernels import Array, Record, grown, helper, kernel, parser
 from sentinel_kdd.columns import CONTENT
 from sentinel_kdd.rules import PORTS, RULES
 
@@ -87,7 +87,7 @@ class Content:
         slots = payload.chunks["slot"].max(initial=0) + 1
         self._sessions, self._lines = grown(self._sessions, slots), grown(self._lines, slots)
         out = np.zeros((len(NAMES), len(rows)), np.int32)
-        records = to_records(rows, ("event", "slot", "src_lo"))
+        records = payload.records(rows)
         _read(self._patterns, self._sessions, self._lines, payload.chunks, payload.data, records, out)
         return out
 

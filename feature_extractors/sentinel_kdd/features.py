@@ -23,7 +23,7 @@ class Features:
             columns.update(zip(content.NAMES, self._content.extract(rows, payload), strict=True))
         else:
             columns.update({name: np.full(len(rows), np.nan) for name in content.NAMES})
-        windows = self._windows.extract(rows, columns["flag"])
+        windows = self._windows.extract(payload.records(rows), columns["flag"])
         columns.update({column.name: windows[column.name] for column in WINDOWS})
         return pd.DataFrame(columns, copy=False)
 

@@ -21,7 +21,6 @@ from sentinel.kernels import (
     mix,
     new_table,
     release,
-    to_records,
 )
 from sentinel_kdd.columns import WINDOWS
 
@@ -35,7 +34,6 @@ FEATURES = np.dtype([(c.name, "f4" if c.unit == "share" else "i4") for c in WIND
 START = np.dtype([("time", "i8"), *((n, "i4") for n in ("host", "service", "both", "port", "syn", "rej"))])
 COUNTERS = [(name, "i4", (2,)) for name in ("count", "syn", "rej", "distinct")]
 POSITION = np.dtype([("next", "i8"), ("oldest", "i8", (2,))])
-READ = ("event", "slot", "start_clock", "dst_hi", "dst_lo", "src_port", "dst_port", "protocol")
 
 
 class _State(NamedTuple):
@@ -49,9 +47,9 @@ class Windows:
         self._state = _State(np.zeros(1, POSITION), np.zeros(RING, START), new_table(4 * RING, COUNTERS))
         self._by_slot = np.zeros(0, FEATURES)
 
-    def extract(self, rows: pd.DataFrame, flag: "pd.Categorical[str]") -> Array:
+    def extract(self, records: Array, flag: "pd.Categorical[str]") -> Array:
         """Every row of a connection has the values of its start."""
-        records, out = to_records(rows, READ), np.empty(len(rows), FEATURES)
+        out = np.empty(len(records), FEATURES)
         self._by_slot = grown(self._by_slot, records["slot"].max(initial=0) + 1)
         syn, rej = (
             np.append(flag.categories.isin(errors), False)[flag.codes] for errors in (SYN_ERRORS, REJ_ERRORS)

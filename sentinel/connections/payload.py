@@ -1,16 +1,19 @@
 """The payload that comes with a batch of rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sentinel.capture.packets import UDP
-from sentinel.connections.layout import CHUNK
+from sentinel.connections.layout import CHUNK, SNAPSHOT
 from sentinel.core.errors import PluginError
 from sentinel.host.contracts import PayloadRequest
-from sentinel.kernels import Array
+from sentinel.kernels import Array, to_records
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_PAYLOAD = 1 << 20
 """The most that an extractor may ask for, each way."""
@@ -44,6 +47,16 @@ class Payload:
     data: Array = field(default_factory=lambda: np.empty(0, np.uint8))
     available: bool = True
     """False for rows from logs, which come without their bytes."""
+    _snapshots: Array | None = None
+
+    def records(self, rows: "pd.DataFrame") -> Array:
+        """The rows' numbers as one structured array for a kernel, with 0 for what a log lacks.
+
+        For rows from packets it shares their memory, and must not be changed.
+        """
+        if self._snapshots is not None and len(self._snapshots) == len(rows):
+            return self._snapshots
+        return to_records(rows, SNAPSHOT)
 
     def replay(self, feed: Callable[[Chunk], None]) -> Iterator[int]:
         """Yield each row's position, after calling `feed` with the chunks that came before that row."""
@@ -68,7 +81,7 @@ class Payload:
             return self
         chunks = chunks[room > 0]
         chunks["size"] = np.minimum(chunks["size"], room[room > 0])
-        return Payload(self.rows, chunks, self.data)
+        return replace(self, chunks=chunks)
 
 
 def payload_limits(requests: Sequence[PayloadRequest]) -> Limits:

@@ -78,9 +78,10 @@ class _Tracker:
         self._counts["evicted: connections"] = int(progress["evicted"])
         self._counts["clock steps back"] = int(progress["steps_back"])
         progress["rows"] = progress["chunks"] = progress["bytes"] = 0
-        payload = Payload(rows, _copy(self._streams.chunks[:chunks]), self._streams.bytes[:size].copy())
+        snapshots, data = self._take_rows(rows), self._streams.bytes[:size].copy()
+        payload = Payload(rows, _copy(self._streams.chunks[:chunks]), data, _snapshots=snapshots)
         clock = int(progress["clock"])
-        return Tracked(self._take_rows(rows), payload, (clock - int(progress["skew"])) / c.SECOND, clock)
+        return Tracked(snapshots, payload, (clock - int(progress["skew"])) / c.SECOND, clock)
 
     def _take_rows(self, count: int) -> Array:
         rows = self._tables.rows

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sentinel.core.background import ahead
 from sentinel.core.errors import SentinelError
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
@@ -51,7 +52,7 @@ def connection_rows(
     from sentinel.features.export import end_rows
 
     stage = Featurizing(host, [offered[layout]] if layout else None, ids=False)
-    parts = (end_rows(batch.rows, stage.kinds) for batch in Chain(stage).run(batches))
+    parts = (end_rows(batch.rows, stage.kinds) for batch in ahead(Chain(stage).run(batches)))
     if not layout:
         return parts
     kind = offered[layout]

@@ -5,7 +5,7 @@ numbers are spelt as they are written, other values once each, and a run of cons
 """
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,19 @@ from sentinel.kernels import Array, helper, kernel
 FORMULA = r"^([=@\t\r]|[+\-]\D*[^\d.\-+]|[+\-].*[(|!])"
 """What a spreadsheet would run. Negative numbers and a lone dash are left alone."""
 LONGEST_NUMBER = 20
-WORD = 4
-"""Bytes that are always copied of a text, which spares a branch. What follows overwrites any extra."""
+WORD, TILE = 8, 64
+CELL = np.dtype([("value", "i8"), ("size", "i8"), ("start", "u8")])
+"""A number, whose size is -1; or where a text lies among all the texts, its size and its first word."""
 ZERO, MINUS, NEWLINE = b"0-\n"
+
+
+class _Columns(NamedTuple):
+    values: Array
+    """For each field and row, a whole number or the number of a text."""
+    rows: int
+    is_text: Array
+    ends: Array
+    texts: Array
 
 
 def csv_lines(table: Any, delimiter: str) -> memoryview:
@@ -29,23 +39,27 @@ def csv_lines(table: Any, delimiter: str) -> memoryview:
             fields.append((pa.array([delimiter.join(cells)], pa.large_string()), 0))
         else:
             fields += [_field(column, delimiter) for column in run]
-    # A cell is a whole number, or the place of its text among all the texts.
-    values, texts, room = np.empty((len(fields), len(table)), np.int64), [], 0
+    values = np.empty((len(fields), len(table)), np.int64)
+    texts, room = [], WORD + values.size
     for row, (text, places) in zip(values, fields, strict=True):
-        row[:] = places
+        np.add(places, sum(map(len, texts)) if text is not None else 0, out=row, dtype=np.int64)
         if text is None:
             room += LONGEST_NUMBER * len(table)
         else:
-            room += int(pc.binary_length(text).to_numpy()[row].sum())
-            row += sum(map(len, texts))
+            sizes = pc.binary_length(text).to_numpy()
+            longest = int(sizes.max(initial=0))
+            room += longest * len(table) if longest < 100 else int(sizes[row - sum(map(len, texts))].sum())
             texts.append(text)
     pool = pa.concat_arrays([*texts, pa.array([" " * WORD], pa.large_string())])
     ends, data = np.frombuffer(pool.buffers()[1], np.int64), np.frombuffer(pool.buffers()[2], np.uint8)
-    is_text, out = (
-        np.array([text is not None for text, _ in fields]),
-        np.empty(room + values.size + WORD, np.uint8),
-    )
-    return out[: _write(values, is_text, ends.copy(), data.copy(), ord(delimiter), out)].data
+    is_text, out = np.array([text is not None for text, _ in fields]), np.empty(room, np.uint8)
+    columns = _Columns(values, len(table), is_text, ends, _words(data))
+    return out[: _write(columns, np.empty((TILE, len(fields)), CELL), ord(delimiter), out, _words(out))].data
+
+
+def _words(data: Array) -> Array:
+    """The eight bytes that start at each byte."""
+    return np.ndarray(len(data) - WORD + 1, np.uint64, data, strides=(1,))
 
 
 def _is_constant(column: Any) -> bool:
@@ -62,14 +76,18 @@ def _field(column: Any, delimiter: str) -> tuple[Any, Array]:
     if not pa.types.is_dictionary(column.type):
         return _cells(column, delimiter), np.arange(len(column))
     texts = pa.concat_arrays([_cells(column.dictionary, delimiter), pa.array([""], pa.large_string())])
-    return texts, column.indices.cast(pa.int64()).fill_null(len(texts) - 1).to_numpy()
+    places = (
+        column.indices.cast(pa.int32()).fill_null(len(texts) - 1) if column.null_count else column.indices
+    )
+    return texts, places.to_numpy()
 
 
 def _cells(column: Any, delimiter: str) -> Any:
     """Text that a spreadsheet would take for a formula gets an apostrophe, and quotes go where needed."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    text = column.cast(pa.large_string()).fill_null("")
+    text = column.cast(pa.large_string())
+    text = text.fill_null("") if text.null_count else text
     if pa.types.is_primitive(column.type):
         return text
     if not pc.ascii_ltrim(text, "=@\t\r+-").equals(text):  # far quicker than the pattern
@@ -83,28 +101,41 @@ def _cells(column: Any, delimiter: str) -> Any:
 
 
 @kernel
-def _write(values: Array, is_text: Array, ends: Array, texts: Array, delimiter: int, out: Array) -> int:
+def _write(columns: _Columns, tile: Array, delimiter: int, out: Array, words: Array) -> int:
+    """`words` is `out` as `_words`. What follows a text overwrites the excess of its last word."""
     at = 0
-    for row in range(values.shape[1]):
-        for field in range(len(values)):
-            value = values[field, row]
-            if is_text[field]:
-                start, size = ends[value], ends[value + 1] - ends[value]
-                _copy(texts, start, out, at, WORD)
-                if size > WORD:
-                    _copy(texts, start, out, at, size)
-                at += size
-            else:
-                at = _write_number(value, out, at)
-            out[at] = delimiter if field + 1 < len(values) else NEWLINE
-            at += 1
+    for first in range(0, columns.rows, TILE):
+        rows = min(TILE, columns.rows - first)
+        _gather(columns, first, rows, tile)
+        for row in range(rows):
+            for cell in tile[row]:
+                if cell.size < 0:
+                    at = _write_number(cell.value, out, at)
+                else:
+                    words[np.uint64(at)], done = cell.start, WORD
+                    while done < cell.size:
+                        words[np.uint64(at + done)] = columns.texts[np.uint64(cell.value + done)]
+                        done += WORD
+                    at += cell.size
+                out[np.uint64(at)] = delimiter
+                at += 1
+            out[at - 1] = NEWLINE
     return at
 
 
 @helper
-def _copy(source: Array, start: int, target: Array, at: int, size: int) -> None:
-    for i in range(size):
-        target[np.uint64(at + i)] = source[np.uint64(start + i)]
+def _gather(columns: _Columns, first: int, rows: int, tile: Array) -> None:
+    """Column by column, since the processor cannot read ahead in dozens of them at once."""
+    for field in range(len(columns.values)):
+        values = columns.values[field, first : first + rows]
+        for row in range(rows):
+            cell, value = tile[row, field], values[row]
+            if columns.is_text[field]:
+                cell.value = columns.ends[np.uint64(value)]
+                cell.size = columns.ends[np.uint64(value + 1)] - cell.value
+                cell.start = columns.texts[np.uint64(cell.value)]
+            else:
+                cell.value, cell.size = value, -1
 
 
 @helper
@@ -116,5 +147,5 @@ def _write_number(value: int, out: Array, at: int) -> int:
     while left:
         end, left = end + 1, left // ten
     for place in range(end - 1, at - 1, -1):
-        out[place], rest = ZERO + rest % ten, rest // ten
+        out[np.uint64(place)], rest = np.uint64(ZERO) + rest % ten, rest // ten
     return end

@@ -11,7 +11,6 @@ import typer
 from sentinel.cli.capture_options import SOURCE_HELP, Cluster, Filter, say_counts
 from sentinel.cli.terminal import progress
 from sentinel.core.accounting import totals
-from sentinel.core.background import ahead
 from sentinel.core.errors import SentinelError
 
 app = typer.Typer()
@@ -57,7 +56,7 @@ def extract(
             parts = connection_rows(captures, host, counts, source, layout)
             from sentinel.tables.write import row_writer
 
-            steps = map(stack.enter_context(row_writer(output, header=not layout)), ahead(parts))
+            steps = map(stack.enter_context(row_writer(output, header=not layout)), parts)
         for _ in steps:
             show(totals(counts))
     say_counts(counts)
