@@ -59,7 +59,7 @@ class Sorting(Stage):
     name = "order"
 
     def __init__(self) -> None:
-        self._sorter, self._clock = Sorter("clock"), SteadyClock()
+        self._sorter, self._clock = Sorter("clock", size=2), SteadyClock()
         self._last = 0.0
 
     def take(self, batch: Batch) -> None:

@@ -15,11 +15,16 @@ LONGEST_GAP = 5 * SECOND
 
 
 class Sorter:
-    """Holds frames, and lets their rows go by the column `by`. `tidy` may merge the sorted rows."""
+    """Holds frames, and lets their rows go by the column `by`. `tidy` may merge the sorted rows.
 
-    def __init__(self, by: str, tidy: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows) -> None:
+    A row counts as `size` rows towards the limit.
+    """
+
+    def __init__(
+        self, by: str, tidy: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows, size: int = 1
+    ) -> None:
         self.held: list[pd.DataFrame] = []
-        self._by, self._tidy = by, tidy
+        self._by, self._tidy, self._size = by, tidy, size
 
     def __len__(self) -> int:
         return sum(map(len, self.held))
@@ -33,7 +38,8 @@ class Sorter:
         return pd.concat(self.held, ignore_index=True) if self.held else None
 
     def overflow(self) -> pd.DataFrame | None:
-        return self.release(keep=MOST_HELD // 2) if len(self) > MOST_HELD else None
+        most = MOST_HELD // self._size
+        return self.release(keep=most // 2) if len(self) > most else None
 
     def release(self, keep: int = 0) -> pd.DataFrame | None:
         """The oldest rows: all but `keep` of them."""

@@ -21,7 +21,8 @@ def joined(records: pd.DataFrame) -> pd.DataFrame:
     """`records` are in order of their starts, and so is the result."""
     keys = np.empty(len(records), np.int64)
     _key(SEED, to_records(records, _ENDS), keys)
-    shared = np.flatnonzero(pd.Series(keys).duplicated(keep=False))
+    may_go_on = records["one_way"].to_numpy() | (records["duration"].to_numpy() >= SHORTEST_PIECE)
+    shared = np.flatnonzero(pd.Index(keys).isin(keys[may_go_on]))
     shared = shared[np.argsort(keys[shared], kind="stable")]
     names = *_ENDS, "ts", "one_way", *_CHANGED
     some, gone = to_records(records[list(names)].take(shared), names), np.zeros(len(shared), bool)
