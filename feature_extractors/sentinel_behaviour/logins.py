@@ -12,14 +12,15 @@ from sentinel_behaviour.tally import Tally, add, add_member, count, new_tally, s
 PATIENCE = 8
 """Refusals that an open session may still make good by logging in."""
 MOST_REFUSALS = 1000
-GUESSING_SESSIONS, GUESSING_REFUSALS = 6, 15
+GUESSING_SESSIONS, GUESSING_REFUSALS = 6, 20
 """For each recent login, so many of either are more than a person's slips."""
 PAUSE_LENGTHS = 3
 """A slow look-up of keys takes about as long each time, so this many lengths of pause are PAM's."""
 DILUTED, LOW_SHARE = 100, 0.4
 """So many refusals are worth a look, even where most of the sender's sessions log in."""
-OVERLAP = 11_000_000
-"""Microseconds after a login in which the sessions that ran beside it still get their rows."""
+SETTLED, OVERLAP = 4_000_000, 11_000_000
+"""Between so many microseconds after a login, the sessions that ran beside it count too: by then they have
+had their rows, and the honest ones have logged in."""
 FAILED, ADMITTED, RETRIED, UNCLEAR, REFUSED, PAUSES, PAUSED = range(7)
 
 
@@ -150,8 +151,10 @@ def _tell_of_guessing(logins: Logins, sender: int, row: Record, dialogue: Record
     admitted = max(count(logins.tally, row.clock, mix(sender, ADMITTED)), 1)
     entry = find(logins.tally.table, mix(sender, REFUSED))
     refused = logins.tally.table.entries[entry]
-    guessed = (
-        refused.members >= GUESSING_SESSIONS * admitted or refused.weight >= GUESSING_REFUSALS * admitted
-    )
+    failed = _group(logins.tally, mix(sender, FAILED))
+    sessions, refusals = failed.members, failed.weight + dialogue.refusals - dialogue.counted
+    if row.clock - dialogue.logged_in_at >= SETTLED:
+        sessions, refusals = refused.members - (dialogue.refusals > 0), refused.weight
+    guessed = sessions >= GUESSING_SESSIONS * admitted or refusals >= GUESSING_REFUSALS * admitted
     if entry and guessed and logins.began[entry] <= row.ts:
         dialogue.guesses, dialogue.guessing_began = min(refused.weight, 0xFFFF), logins.began[entry]

@@ -143,7 +143,14 @@ def test_no_session_that_follows_a_success_within_a_banner_is_a_failure(rows_of,
 
 @pytest.mark.parametrize(
     ("sessions", "tries", "last", "found"),
-    [(6, 1, 84, True), (1, 16, 84, True), (2, 3, 84, False), (5, 1, 84, False), (6, 1, 228, False)],
+    [
+        (6, 1, 84, True),
+        (1, 21, 84, True),
+        (4, 4, 84, False),
+        (2, 3, 84, False),
+        (5, 1, 84, False),
+        (6, 1, 228, False),
+    ],
 )
 def test_a_password_that_works_after_guessing_is_a_break_in_and_a_few_slips_are_not(
     sessions, tries, last, found
@@ -167,3 +174,12 @@ def test_a_login_is_no_break_in_for_guessing_that_comes_after_it():
     for number in range(20):
         session(capture, [*OPENING, (84, 52)], at=0.5 + number / 10)
     assert [item.label for item in analyze(capture.write("ssh.pcap")).incidents] == ["guess"]
+
+
+@pytest.mark.parametrize(("honest", "labels"), [(True, set()), (False, {"break-in", "guess"})])
+def test_sessions_that_run_beside_a_login_count_only_if_they_never_get_in(honest, labels):
+    capture = Capture()
+    session(capture, [*OPENING, (84, 52), (84, 28)], at=0.5)
+    for number in range(9):
+        session(capture, [*OPENING, (84, 52), (84, 28 if honest else 52, 1.5)], at=number / 20)
+    assert {item.label for item in analyze(capture.write("ssh.pcap")).incidents} == labels
