@@ -14,6 +14,7 @@ from sentinel.core.rows import CONNECTION, Batch
 from sentinel.detection.evidence import NOVEL, Examiner
 from sentinel.detection.incidents import Incidents, Listener, Witness
 from sentinel.engine.chain import Chain, Stage
+from sentinel.engine.tables import OWN
 from sentinel.features.extraction import SCORES
 from sentinel.host.contracts import Detector
 from sentinel.host.host import Host
@@ -50,7 +51,10 @@ class Examining(Stage):
 
     def explain(self, rows: pd.DataFrame, label: str, groups: list[Array]) -> Sequence[Sequence[object]]:
         # The model may have been replaced since the rows were scored.
-        return self.model.explain_groups(rows, label, groups) if label in (*self.model.classes, NOVEL) else ()
+        found = (
+            self.model.explain_groups(rows, label, groups) if label in (*self.model.classes, NOVEL) else ()
+        )
+        return [[str(driver).removeprefix(OWN) for driver in drivers] for drivers in found]
 
 
 class Sorting(Stage):

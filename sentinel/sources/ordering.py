@@ -12,6 +12,8 @@ MOST_HELD = 400_000
 """Past so many rows, the older half is let go."""
 LONGEST_GAP = 5 * SECOND
 """Between rows that are replayed after a step back in time."""
+MANY_LATE = 20
+"""So many late rows at once show that the time itself was wrong, where a few are just long connections."""
 
 
 class Sorter:
@@ -67,6 +69,8 @@ class SteadyClock:
         late = int(np.searchsorted(times, self.newest))
         if 2 * late > len(times):
             places = self.now + np.cumsum(np.minimum(np.diff(times, prepend=times[0]), LONGEST_GAP))
+            if len(times) >= MANY_LATE:
+                self.newest, self.skew = 0, int(places[-1] - times[-1])
         else:
             self.skew += max(0, self.now - int(times[late]) - self.skew)
             places = times + self.skew

@@ -94,7 +94,7 @@ def _reversed(stated: pd.Series, state: Array, probe: pd.Series) -> Array:
     said = _coded(stated, {"true": 1, "1": 1, "false": 0, "0": 0})
     # Rows that 0.1.0 wrote do not say, but its `probe` column knows a stray reply.
     replied = np.isin(state, (c.SHR, c.RSTRH)) | (_coded(probe, {"reply": 1}) == 1)
-    return np.where(np.isnan(said), replied, said == 1)
+    return np.asarray(np.where(np.isnan(said), replied, said == 1))
 
 
 def _halves(addresses: pd.Series) -> tuple[Array, Array]:

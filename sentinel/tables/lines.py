@@ -40,16 +40,18 @@ def csv_lines(table: Any, delimiter: str) -> memoryview:
         else:
             fields += [_field(column, delimiter) for column in run]
     values = np.empty((len(fields), len(table)), np.int64)
-    texts, room = [], WORD + values.size
+    texts: list[Any] = []
+    known, room = 0, WORD + values.size
     for row, (text, places) in zip(values, fields, strict=True):
-        np.add(places, sum(map(len, texts)) if text is not None else 0, out=row, dtype=np.int64)
+        np.add(places, 0 if text is None else known, out=row, dtype=np.int64)
         if text is None:
             room += LONGEST_NUMBER * len(table)
         else:
             sizes = pc.binary_length(text).to_numpy()
             longest = int(sizes.max(initial=0))
-            room += longest * len(table) if longest < 100 else int(sizes[row - sum(map(len, texts))].sum())
+            room += longest * len(table) if longest < 100 else int(sizes[row - known].sum())
             texts.append(text)
+            known += len(text)
     pool = pa.concat_arrays([*texts, pa.array([" " * WORD], pa.large_string())])
     ends, data = np.frombuffer(pool.buffers()[1], np.int64), np.frombuffer(pool.buffers()[2], np.uint8)
     is_text, out = np.array([text is not None for text, _ in fields]), np.empty(room, np.uint8)

@@ -15,7 +15,6 @@ from sentinel.core.text import counted
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.kernels import Array
-from sentinel.model.starter import SEEDS
 from sentinel.tables.names import find, quoted, select
 from sentinel.tables.options import DEFAULTS, TableOptions
 from sentinel.tables.roles import why_not_a_feature
@@ -90,10 +89,6 @@ def gather(
     if rows["_copies"].sum() < sample.seen:
         log.info("Took a sample of %s from %s.", counted(len(rows), "distinct row"), f"{sample.seen:,}")
     table = rows.drop(columns=_NOTES)
-    if first.connections:
-        # What a log cannot show must tell nothing. As a gap, it would tell the user's rows from the seeds.
-        blank = table[features].select_dtypes("number").isna().any()
-        table = table.fillna(dict.fromkeys(blank.index[blank].intersection(_seeded()), 0))
     return Dataset(
         table,
         features,
@@ -108,12 +103,6 @@ def gather(
         extractors=first.extractors,
         label_column=label_column,
     )
-
-
-def _seeded() -> list[str]:
-    import pyarrow.parquet
-
-    return list(pyarrow.parquet.read_schema(SEEDS).names)
 
 
 def _features(part: Portion, options: TableOptions) -> list[str]:

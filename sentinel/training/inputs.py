@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from sentinel.features.tables import with_extracted
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.kernels import Array
+from sentinel.model.starter import SEEDS
 from sentinel.sources.logs.records import KEPT
 from sentinel.sources.reading import read_traffic
 from sentinel.sources.recognition import Recognised, recognise
@@ -98,6 +100,8 @@ def parts(
     labelled, columns, dropped = False, [], 0
     for part in _read(tables, traffic, host, matcher, options, usual_column):
         labelled, columns = labelled or bool(part.label_column), list(part.rows.columns)
+        if part.connections:
+            part.rows = _without_gaps(part.rows)
         if part.connections and host.settings.network.suppress:
             dropped += _drop_suppressed(part, host)
         yield part
@@ -107,6 +111,21 @@ def parts(
         matcher.report_unused()
     if dropped:
         log.info("Left out %s that the network settings suppress.", counted(dropped, "row"))
+
+
+def _without_gaps(rows: pd.DataFrame) -> pd.DataFrame:
+    """What a log cannot show must tell nothing. As a gap, it would tell the user's rows from the seeds."""
+    blank = [
+        name for name in _seeded() if name in rows and rows[name].dtype.kind == "f" and rows[name].hasnans
+    ]
+    return rows.fillna(dict.fromkeys(blank, 0)) if blank else rows
+
+
+@cache
+def _seeded() -> list[str]:
+    import pyarrow.parquet
+
+    return list(pyarrow.parquet.read_schema(SEEDS).names)
 
 
 def _sorted(

@@ -1,3 +1,4 @@
+import json
 import logging
 import random
 from pathlib import Path
@@ -18,6 +19,7 @@ from sentinel import (
     Verdict,
     analyze,
     extract,
+    train,
 )
 from sentinel.sources import ordering
 from sentinel.sources.ordering import SteadyClock
@@ -213,3 +215,25 @@ def test_inputs_that_do_not_fit_are_refused_with_their_cause(cli):
     assert "logs have none" in cli("analyze", "conn.log", "--filter", "tcp", code=1).stderr
     with pytest.raises(SentinelError, match="one kind at a time"):
         analyze(["conn.log", saved(scan())], host=host())
+
+
+def test_evaluate_knows_a_logs_rows_from_training(cli):
+    zeek_log("conn.log")
+    cli("train", "conn.log", "--learner", "st", "-o", "m.model")
+    assert (
+        json.loads(cli("evaluate", "m.model", "conn.log", "--json").stdout)["rows_labelled_in_training"] > 500
+    )
+
+
+def test_a_tables_own_protocol_is_learnt_and_named_as_it_is():
+    rows = pd.DataFrame(
+        {"protocol": ["gre", "esp"] * 50, "label": ["attack", "normal"] * 50, "ts": range(100)}
+    )
+    rows = rows.assign(src_ip=[A, B] * 50, dst_ip="203.0.113.1")
+    rows.to_csv("flows.csv", index=False)
+    model = train(rows, learner="st")
+    (incident,) = analyze("flows.csv", model=model).incidents
+    assert (incident.node, incident.reasons[1]) == (A, "protocol is gre (usually esp)")
+    rows.drop(columns="protocol").to_csv("flows.csv", index=False)
+    with pytest.raises(SentinelError, match='"protocol"'):
+        analyze("flows.csv", model=model)

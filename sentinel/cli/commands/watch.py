@@ -1,5 +1,6 @@
 """`sentinel watch`"""
 
+import os
 import socket
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +10,7 @@ import typer
 from sentinel.cli.capture_options import SOURCE_HELP
 from sentinel.cli.durations import duration
 from sentinel.core.errors import SentinelError
-from sentinel.core.files import refuse_overwrite
+from sentinel.core.files import STDIN, real, refuse_overwrite
 from sentinel.host.source import Source
 
 if TYPE_CHECKING:
@@ -89,8 +90,16 @@ def watch(
         from sentinel.runs.watch.traffic import watch_logs
 
         (target,) = targets
-        watch_logs(follower, target if "://" in target else str(Path(target).absolute()), host, options)
+        # One spelling for one log, whose place is saved under it. The name may be a link that moves.
+        path = Path(os.path.normpath(Path(target).absolute()))
+        watch_logs(follower, target if "://" in target else str(real(path.parent) / path.name), host, options)
     elif telemetry := _telemetry(targets, len(sources)):
+        if not model and telemetry != STDIN:
+            raise SentinelError(
+                f"{telemetry} is no log that a source can follow, or is not there yet. For one that is "
+                "still to be written, name its source, such as --source suricata. Finished logs are for "
+                "`sentinel analyze`, and telemetry needs a --model from `sentinel train`."
+            )
         from sentinel.runs.watch.telemetry import watch_telemetry
 
         watch_telemetry(telemetry, host, options)

@@ -136,24 +136,28 @@ def _traffic(
 def _tables(paths: list[Path], host: Host, model: Model, options: TableOptions, by_default: bool) -> _Reading:
     """`by_default` says that the model is the starter, which the user did not choose."""
     clashing = [name for name in model.features if key(name) in map(key, TRACKED)]
-    stages = [TableFeaturizing(host, clashing), *([_StarterCheck(model)] if by_default else [])]
+    stages = [TableFeaturizing(host, clashing), _ColumnCheck(model, by_default)]
     return _Reading(
         read_tables(paths, options), stages, model.renamed({name: OWN + name for name in clashing})
     )
 
 
-class _StarterCheck(Stage):
-    name = "starter"
+class _ColumnCheck(Stage):
+    """Names the features that a table lacks, as the model spells them."""
 
-    def __init__(self, model: Model) -> None:
-        self._features = model.features
+    name = "columns"
+
+    def __init__(self, model: Model, by_default: bool) -> None:
+        self._model, self._by_default = model, by_default
 
     def take(self, batch: Batch) -> None:
-        if not all(find(batch.rows.columns, name) for name in self._features):
+        columns = (batch.rows if batch.table is None else batch.table).columns
+        if self._by_default and not all(find(columns, name) for name in self._model.features):
             raise SentinelError(
                 f"The starter model judges captures, logs and sentinel's own rows, and {batch.origin} is "
                 "none of these. Make a model with `sentinel train`, and give it with --model."
             )
+        self._model.one_hot.locate(columns)
 
 
 def _choose_model(

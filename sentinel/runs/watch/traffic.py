@@ -77,6 +77,9 @@ def watch_logs(source: Source, target: str, host: Host, options: Options) -> Non
         follower = Follower(source, target, live.counts, host.settings.watch.log_delay, checkpoint.seed)
         if follower.name in checkpoint.state:
             follower.restore(checkpoint.state[follower.name])
+            log.info("Going on where the last run on %s stopped.", target)
+        else:
+            log.info("No earlier run on %s is known, so only new records are read.", target)
         batches = follower.batches(
             live.stop,
             ready=lambda: log.info("Watching %s.", live.heading),

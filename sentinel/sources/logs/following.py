@@ -30,6 +30,8 @@ class Follower:
         self._place: Any = None
         self._arrivals: deque[tuple[float, int]] = deque()
         self._heard = time.monotonic()
+        self._released: int | None = None
+        """The steady clock when records were last let go."""
 
     def save(self) -> State:
         return {"place": self._place, "clock": vars(self._intake.clock), "held": self._intake.sorter.frame()}
@@ -83,14 +85,16 @@ class Follower:
     def _tick(self, now: float) -> Batch:
         """While nothing comes, the clock runs on, so that incidents are told of and end."""
         clock = self._intake.clock
-        if not len(self._intake.sorter):
+        if not len(self._intake.sorter) and self._released is not None:
             idle = 1 + max(0, now - self._heard - self._delay)
-            clock.now = max(clock.now, clock.newest + clock.skew + int(idle * SECOND))
+            clock.now = max(clock.now, self._released + int(idle * SECOND))
         return self._intake.empty()
 
     def _live(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """A block runs from when the records are judged, and not from when they were written."""
         for batch in batches:
+            if len(batch.rows):
+                self._released = self._intake.clock.now
             batch.clock = time.time()
             batch.rows["time"] = batch.clock
             yield batch

@@ -1,10 +1,12 @@
 import signal
+import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from lab import clients, servers
@@ -12,7 +14,9 @@ from lab.hosts import wait_until
 from lab.sentinels import Sentinel
 from sentinel import Source
 from sentinel.core.state import read_state, write_state
+from sentinel.sources.logs import following
 from sentinel.sources.logs.following import Follower
+from tests.sources.records import T, record
 
 FIELDS = "#fields", "ts", "uid", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "proto", "conn_state"
 HEADER = "#separator \\x09\n#path\tconn\n" + "\t".join(FIELDS) + "\n"
@@ -102,3 +106,21 @@ def test_a_state_of_format_1_goes_on_with_its_held_records():
     follower.restore(read_state(Path(__file__).with_name("fixtures") / "state-1.npz")["source"])
     (batch,) = follower.rest()
     assert (follower.save()["place"], batch.rows["dst_port"].tolist()) == ({"line": 3}, [22, 22, 80, 80])
+
+
+@pytest.mark.parametrize("ahead", [60, 86_400])
+def test_the_clock_passes_records_that_come_late_so_that_their_alert_goes_out(monkeypatch, ahead):
+    class Feed(Source):
+        name, recognises, read = "feed", None, None
+
+        def follow(self, target, place, reading):
+            for times in [T + ahead], [T + n / 100 for n in range(200)]:
+                yield pa.Table.from_pylist([record(dport=n) | {"ts": ts} for n, ts in enumerate(times)]), None
+                yield None, None
+
+    monkeypatch.setattr(following, "EVERY", 0)
+    follower = Follower(Feed(), "", Counter(), delay=0, seed=1)
+    *_, scan, tick = follower.batches(threading.Event(), lambda: None, lambda: None)
+    assert len(scan.rows) == 400
+    assert tick.steady_clock >= scan.rows["clock"].max() + 1_000_000
+    assert follower.save()["clock"]["newest"] < (T + 2) * 1_000_000
