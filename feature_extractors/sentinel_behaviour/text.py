@@ -36,14 +36,6 @@ def line_of(data: Array, start: Array) -> int:
 
 
 @helper
-def contains(data: Array, text: Array) -> bool:
-    at = 0
-    while at < len(data) and not has_at(data, at, text):
-        at += 1
-    return at < len(data)
-
-
-@helper
 def matched(so_far: int, byte: int, text: Array) -> int:
     """How much of `text` ends at this byte, for a word that may span segments. Its first letter is unique."""
     if so_far < len(text) and lower(byte) == text[so_far]:

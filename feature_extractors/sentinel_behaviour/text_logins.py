@@ -2,7 +2,7 @@
 
 from sentinel.kernels import Array, Record, helper, parser
 from sentinel_behaviour import columns as c
-from sentinel_behaviour.text import NEWLINE, any_within, contains, has_at, line_of, which_at, word, words
+from sentinel_behaviour.text import NEWLINE, any_within, has_at, line_of, which_at, word, words
 
 ORDINARY, BY_PASS, BY_AUTH = range(3)
 """What a command is, and so what its reply means. `queue` has two bits for each that awaits its reply."""
@@ -27,7 +27,7 @@ BLAME = words(
 )
 BARE = 16
 """A refusal of no more bytes than this gives no cause, so it has its usual meaning."""
-TELNET_ASKS, TELNET_NO, TELNET_YES = map(word, (b"password", b"login incorrect", b"last login"))
+TELNET_ASKS, TELNET_NO, TELNET_YES = words(b"password"), word(b"login incorrect"), word(b"last login")
 PROMPT_ENDS = tuple(b"$#%>")
 SPACE, DIGITS = 0x20, (0x30, 0x39)
 
@@ -116,7 +116,7 @@ def _hear_telnet(dialogue: Record, data: Array) -> None:
         dialogue.asked = 0
     elif dialogue.asked and (line_of(data, TELNET_YES) or _is_prompt(data)):
         dialogue.logged_in = True
-    if contains(data, TELNET_ASKS):
+    if any_within(data, TELNET_ASKS):
         dialogue.asked = 1
 
 

@@ -15,7 +15,6 @@ from sentinel.detection.evidence import NOVEL, Examiner
 from sentinel.detection.incidents import Incidents, Listener, Witness
 from sentinel.engine.chain import Chain, Stage
 from sentinel.engine.tables import OWN
-from sentinel.features.extraction import SCORES
 from sentinel.host.contracts import Detector
 from sentinel.host.host import Host
 from sentinel.kernels import Array
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Examining(Stage):
-    """Adds the model's scores to the rows, and to the batch the evidence of the model and the detectors.
+    """Adds the evidence of the model and the detectors. Rows that are not a table's get their scores here.
 
     A stream's snapshots that the model never learnt get blank scores. `model` may be replaced.
     """
@@ -38,15 +37,12 @@ class Examining(Stage):
         self._examiner = Examiner(host, counts, host.create_all(Detector))
 
     def take(self, batch: Batch) -> None:
+        if batch.kind is not CONNECTION:
+            return
         if batch.table is None:
             batch.rows = rows = self._examiner.score(batch.rows, self.model)
-        else:
-            scores = self.model.predict(batch.rows)
-            batch.rows = rows = batch.rows.assign(**{name: scores[name].array for name in SCORES})
-            if batch.kind is not CONNECTION:
-                return
-            # A stored connection counts once, as it was at its end.
-            rows = rows[(rows["event"] == "end").to_numpy(bool)].reset_index(drop=True)
+        else:  # a stored connection counts once, as it was at its end
+            rows = batch.rows[(batch.rows["event"] == "end").to_numpy(bool)].reset_index(drop=True)
         batch.evidence = self._examiner.evidence(rows, self.model)
 
     def explain(self, rows: pd.DataFrame, label: str, groups: list[Array]) -> Sequence[Sequence[object]]:

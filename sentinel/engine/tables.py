@@ -1,44 +1,73 @@
-"""The stage that tells what a table holds."""
+"""The stages that take a table's rows as far as their scores, and tell what kind of row they are."""
+
+from __future__ import annotations
 
 import logging
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
+from sentinel.connections.rows import TRACKED
 from sentinel.core.errors import SentinelError
 from sentinel.core.rows import CONNECTION, TABLE, TELEMETRY, Batch
 from sentinel.engine.chain import Stage
+from sentinel.features.extraction import SCORES
 from sentinel.features.tables import is_telemetry, with_extracted
+from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.sources.tables import connection_columns
-from sentinel.tables.names import find
+from sentinel.tables.names import find, key
+
+if TYPE_CHECKING:
+    from sentinel.model.model import Model
 
 log = logging.getLogger(__name__)
 
 OWN = "the table's "
-"""Starts the name of a model's feature that a table has in another sense than connection rows do."""
+"""Starts the name of a model's feature that a table may have in another sense than connection rows do."""
 
 
 class TableFeaturizing(Stage):
-    """Tells a table's kind: telemetry, which gets its extractor's features; or connections; or neither.
-
-    `renamed` has the model's features that may clash with a connection's columns.
-    """
+    """Runs the extractor that accepts the table, if one does."""
 
     name = "table features"
 
-    def __init__(self, host: Host, renamed: Collection[str] = ()) -> None:
-        self._host, self._renamed = host, renamed
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.extractor: type[Extractor] | None = None
+        """That of the latest batch."""
+
+    def take(self, batch: Batch) -> None:
+        batch.rows, self.extractor = with_extracted(batch.rows, self._host)
+        batch.table, batch.kind = batch.rows, TELEMETRY if is_telemetry(self.extractor) else TABLE
+
+
+class TableScoring(Stage):
+    """Scores every row, whatever snapshot of a connection it may be."""
+
+    name = "table scores"
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def take(self, batch: Batch) -> None:
+        scores = self._model.predict(batch.rows)
+        batch.rows = batch.rows.assign(**{name: scores[name].array for name in SCORES})
+
+
+class Identifying(Stage):
+    """Makes connections of a table's rows, if it says who, whom and when."""
+
+    name = "identity"
+
+    def __init__(self, model: Model) -> None:
+        tracked = set(map(key, TRACKED))
+        self._clashing = [name for name in model.features if key(name) in tracked]
+        self.model = model.renamed({name: OWN + name for name in self._clashing})
+        """The model as it reads the rows after this stage."""
         self._rows = 0
         self._told: set[str] = set()
 
     def take(self, batch: Batch) -> None:
-        if batch.kind is not TABLE:
-            return
-        table, extractor = with_extracted(batch.rows, self._host)
-        batch.table = table
-        own = {OWN + name: table[found] for name in self._renamed if (found := find(table.columns, name))}
-        batch.rows = table.assign(**own)
-        if is_telemetry(extractor):
-            batch.kind = TELEMETRY
+        if batch.kind is not TABLE or (table := batch.table) is None:
             return
         try:
             columns = connection_columns(table, self._rows + 1)
@@ -53,7 +82,8 @@ class TableFeaturizing(Stage):
             )
             return
         self._rows += len(table)
-        batch.kind, batch.rows = CONNECTION, batch.rows.assign(**columns)
+        own = {OWN + name: table[found] for name in self._clashing if (found := find(table.columns, name))}
+        batch.kind, batch.rows = CONNECTION, batch.rows.assign(**own, **columns)
 
     def _tell(self, level: int, message: str) -> None:
         if message not in self._told:

@@ -48,7 +48,7 @@ def drivers(model: Model, rows: pd.DataFrame, label: str, groups: list[Array]) -
         centres, terms = zip(*map(model.novelty.nearest, seen.transform(rows)), strict=True)
         kinds, kind = np.unique(centres, axis=0, return_inverse=True)
         described = list(map(seen.values, kinds))
-        shares, usuals = np.add.reduceat(terms, seen.layout["at"], axis=1), [described[k] for k in kind]
+        shares, usuals = np.add.reduceat(terms, seen.layout["at"], axis=1), [described[k] for k in kind.flat]
     else:
         return [[] for _ in groups]
     starts, columns = np.cumsum(sizes) - sizes, seen.locate(rows.columns)

@@ -1,25 +1,19 @@
 """Scores the inputs, and gathers what is found."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from sentinel.capture.magic import is_pipe
-from sentinel.connections.rows import TRACKED
 from sentinel.core.errors import SentinelError
 from sentinel.core.files import atomic_output
 from sentinel.core.findings import Verdict
-from sentinel.core.rows import Batch
 from sentinel.detection.incidents import Witness
 from sentinel.engine.chain import Chain, Stage
 from sentinel.engine.counting import Counting
-from sentinel.engine.featurizing import Featurizing
 from sentinel.engine.judging import Examining, Gathering, Judge
-from sentinel.engine.logs import tell_of_unseen, wants_log_columns
-from sentinel.engine.tables import OWN, TableFeaturizing
-from sentinel.features.extraction import connection_extractors, detectors_need, needed_extractors
+from sentinel.engine.logs import wants_log_columns
+from sentinel.features.extraction import connection_extractors
 from sentinel.host.contracts import Notifier
 from sentinel.host.host import Host
 from sentinel.model.model import Model
@@ -28,11 +22,9 @@ from sentinel.response.dispatch import Notifications
 from sentinel.runs.alerts import alert_writer
 from sentinel.runs.analysis.outputs import NodeJudging, Recording, Showing
 from sentinel.runs.analysis.result import Analysis, Collector, Sink
+from sentinel.runs.analysis.starts import from_tables, from_traffic
 from sentinel.sources.protection import protect_inputs
-from sentinel.sources.reading import read_traffic
-from sentinel.sources.recognition import Recognised, recognise
-from sentinel.sources.tables import read_tables
-from sentinel.tables.names import find, key
+from sentinel.sources.recognition import recognise
 from sentinel.tables.options import DEFAULTS, TableOptions
 from sentinel.tables.read import alike
 
@@ -75,89 +67,47 @@ def analyze(
     if cluster and (not found.captures or records or watcher or witness):
         raise SentinelError("A cluster analyzes captures only, and makes no report.")
     analysis, counting = Analysis(verdicts=dict(chosen.verdicts)), Counting()
-    analysis.predicted = counting.predicted
-    with ExitStack() as stack:
-        notifiers = {name: host.create(Notifier, name) for name in host.classes(Notifier) if notify}
-        if eve and writer:
-            notifiers[writer] = host.create(Notifier, writer, path=stack.enter_context(atomic_output(eve)))
-        with Notifications(notifiers.values(), lossless=True) as notifications:
-            collector = Collector(analysis, notifications)
-            if cluster:
-                from sentinel.runs.cluster.spread import evidence_from
+    analysis.predicted, counts = counting.predicted, analysis.counts
+    with _notifying(host, eve, notify) as notifications:
+        collector = Collector(analysis, notifications)
+        if cluster:
+            from sentinel.runs.cluster.spread import evidence_from
 
-                reading = _Reading(
-                    evidence_from(cluster, paths, host, analysis.counts, parts, chosen, counting)
-                )
-                chain = Chain(
-                    Gathering(host, Examining(host, chosen, analysis.counts), collector, analysis.counts)
-                )
+            batches = evidence_from(cluster, paths, host, counts, parts, chosen, counting)
+            chain = Chain(Gathering(host, Examining(host, chosen, counts), collector, counts))
+        else:
+            if found.tables:
+                start = from_tables(found.tables, host, chosen, options, by_default=not (model or labels))
             else:
-                if found.tables:
-                    reading = _tables(found.tables, host, chosen, options, by_default=not (model or labels))
-                else:
-                    reading = _traffic(found, host, chosen, analysis.counts, every_column=bool(records))
-                chosen, after = reading.model or chosen, [counting, *([Showing(watcher)] if watcher else [])]
-                if records:
-                    after.append(Recording(records, connection_extractors(host), not alike(found.tables)))
-                after.append(NodeJudging(host, chosen, analysis, collector))
-                chain = Judge(
-                    host, chosen, collector, analysis.counts, witness, before=reading.stages, after=after
-                )
-            for _ in chain.run(reading.batches):
-                analysis.novel = counting.novel
-                if progress:
-                    progress(analysis)
-        if eve and notifications.missed.get(writer or ""):
-            raise SentinelError(f"Not every alert could be written, so {eve} was left as it was.")
+                start = from_traffic(found, host, chosen, counts, every_column=bool(records))
+            after: list[Stage] = [counting, NodeJudging(host, chosen, analysis, collector)]
+            if watcher:
+                after.append(Showing(watcher))
+            if records:
+                after.append(Recording(records, connection_extractors(host), not alike(found.tables)))
+            batches = start.batches
+            chain = Judge(host, start.model, collector, counts, witness, before=start.stages, after=after)
+        for _ in chain.run(batches):
+            analysis.novel = counting.novel
+            if progress:
+                progress(analysis)
     analysis.incidents.sort(
         key=lambda item: (-item.rank, item.verdict is not Verdict.MALICIOUS, item.first_seen)
     )
     return analysis
 
 
-class _Reading(NamedTuple):
-    batches: Iterator[Batch]
-    stages: Sequence[Stage] = ()
-    """Those that come before scoring."""
-    model: Model | None = None
-    """The model as it must read these rows."""
-
-
-def _traffic(
-    found: Recognised, host: Host, model: Model, counts: Counter[str], every_column: bool
-) -> _Reading:
-    kinds = None if every_column else needed_extractors(host, model.features)
-    stage = Featurizing(host, kinds, model.features, ids=detectors_need(host, "community_id"))
-    if found.logs:
-        tell_of_unseen(host, model, found.logs.source.name)
-    return _Reading(read_traffic(found, host, counts, stage.kinds), [stage])
-
-
-def _tables(paths: list[Path], host: Host, model: Model, options: TableOptions, by_default: bool) -> _Reading:
-    """`by_default` says that the model is the starter, which the user did not choose."""
-    clashing = [name for name in model.features if key(name) in map(key, TRACKED)]
-    stages = [TableFeaturizing(host, clashing), _ColumnCheck(model, by_default)]
-    return _Reading(
-        read_tables(paths, options), stages, model.renamed({name: OWN + name for name in clashing})
-    )
-
-
-class _ColumnCheck(Stage):
-    """Names the features that a table lacks, as the model spells them."""
-
-    name = "columns"
-
-    def __init__(self, model: Model, by_default: bool) -> None:
-        self._model, self._by_default = model, by_default
-
-    def take(self, batch: Batch) -> None:
-        columns = (batch.rows if batch.table is None else batch.table).columns
-        if self._by_default and not all(find(columns, name) for name in self._model.features):
-            raise SentinelError(
-                f"The starter model judges captures, logs and sentinel's own rows, and {batch.origin} is "
-                "none of these. Make a model with `sentinel train`, and give it with --model."
-            )
-        self._model.one_hot.locate(columns)
+@contextmanager
+def _notifying(host: Host, eve: Path | None, notify: bool) -> Iterator[Notifications]:
+    notifiers = {name: host.create(Notifier, name) for name in host.classes(Notifier) if notify}
+    writer = alert_writer(host) if eve else None
+    with ExitStack() as stack:
+        if eve and writer:
+            notifiers[writer] = host.create(Notifier, writer, path=stack.enter_context(atomic_output(eve)))
+        with Notifications(notifiers.values(), lossless=True) as notifications:
+            yield notifications
+        if writer and notifications.missed.get(writer):
+            raise SentinelError(f"Not every alert could be written, so {eve} was left as it was.")
 
 
 def _choose_model(

@@ -36,7 +36,10 @@ class Recording(Stage):
                 self._sink(end_rows(batch.rows, self._kinds, *SCORES))
             return
         rows = self._making_room(batch.table).assign(**batch.rows[list(SCORES)])
-        self._sink(rows) if self._held is None else self._held.append(rows)
+        if self._held is None:
+            self._sink(rows)
+        else:
+            self._held.append(rows)
 
     def finish(self) -> None:
         if self._held:

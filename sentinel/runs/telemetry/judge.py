@@ -9,8 +9,9 @@ import pandas as pd
 
 from sentinel.core.errors import SentinelError
 from sentinel.core.findings import Incident, Status, Verdict
+from sentinel.core.rows import TABLE, TELEMETRY, Batch
 from sentinel.core.text import counted
-from sentinel.features.tables import is_telemetry, with_extracted
+from sentinel.engine.tables import TableFeaturizing, TableScoring
 from sentinel.host.contracts import Extractor
 from sentinel.host.host import Host
 from sentinel.model.model import Model
@@ -47,15 +48,16 @@ class NodeReport(NamedTuple):
 
 def scored(table: pd.DataFrame, model: Model, host: Host) -> pd.DataFrame:
     """Raw telemetry with its extractor's columns and the model's scores."""
-    rows, extractor = with_extracted(table, host)
-    if not (extractor and is_telemetry(extractor)):
+    batch, features = Batch(TABLE, table), TableFeaturizing(host)
+    features.take(batch)
+    if batch.kind is not TELEMETRY or not (extractor := features.extractor):
         raise SentinelError(f"The columns {quoted(table.columns)} are no layout of node telemetry.")
-    scores = model.predict(rows)
+    TableScoring(model).take(batch)
     if (kind := node_kind(extractor, host)) != (learnt := node_kind_for(model, host)):
         raise SentinelError(
             f"The model judges {learnt} nodes, and these are {kind} nodes. Train one on them."
         )
-    return rows.assign(**scores)
+    return batch.rows
 
 
 def require_telemetry_model(model: Model, host: Host) -> None:
