@@ -2,6 +2,7 @@ import pytest
 
 from sentinel import SentinelError
 from sentinel_logs import Suricata, lines
+from sentinel_logs.suricata.events import NO_EVENT
 from tests.sentinel_logs import logs
 from tests.sentinel_logs.logs import CLIENT, SERVER, START, event, flow, ndjson, netflows, numbers, turned
 
@@ -92,6 +93,12 @@ def test_other_events_do_not_disturb_the_flows(read):
     odd = event(1, "alert", {"metadata": {"event_type": "flow"}}, dns=[1], tcp="text", flow={"start": 5})
     rows, skipped = read(stats, flow(0), odd, OWN_ALERT, flow(2))
     assert (numbers(rows), skipped) == ([0, 2], {})
+
+
+@pytest.mark.parametrize("spelling", ["FLOW", "flow.", " flow ", "", None])
+def test_a_line_with_a_damaged_event_type_is_counted(read, spelling):
+    rows, skipped = read(flow(0), flow(1) | {"event_type": spelling}, flow(2))
+    assert (numbers(rows), skipped) == ([0, 2], {NO_EVENT: 1})
 
 
 def test_a_cut_line_is_counted(tmp_path):

@@ -1,7 +1,7 @@
 """What Suricata's events mean."""
 
 import socket
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +18,8 @@ from sentinel_logs.values import Type, among, having, kept, looked_up, typed, wh
 
 FLOWS, REQUESTS = ("flow", "netflow"), ("dns", "http", "tls", "quic")
 USED = rf'"event_type"\s*:\s*"({"|".join(FLOWS + REQUESTS)})"'
+ANY_EVENT = r'"event_type"\s*:\s*"[a-z0-9_-]+"'
+NO_EVENT = "without an event_type that Suricata writes"
 SHARED = {
     "src_ip": (Type.TEXT, "src_ip"),
     "dest_ip": (Type.TEXT, "dest_ip"),
@@ -78,7 +80,7 @@ class Parser:
 
     def records(self, blocks: Iterable[bytes]) -> Iterator[Records]:
         skipped = self._reading.skipped
-        for block in map(_used_lines, blocks):
+        for block in (_used_lines(whole, skipped) for whole in blocks):
             routes, types = json_lines.with_kept(block, self._reading.keep, ROUTES, TYPES)
             for events in map(json_lines.kept_as_text, json_lines.parse(block, routes, types, skipped)):
                 for kind in REQUESTS:
@@ -150,13 +152,16 @@ def _without(flows: pa.Table, one_way: bool, others: pa.Table) -> pa.Table:
     return where(flows, pc.invert(pc.and_(doubled, pc.equal(flows["one_way"], one_way))))
 
 
-def _used_lines(block: bytes) -> bytes:
+def _used_lines(block: bytes, skipped: Counter[str]) -> bytes:
     """Other events are dropped unparsed: they can be huge, and use our keys for values of other types."""
     ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
     offsets = pa.py_buffer(np.concatenate([[0], ends]).astype(np.int32))
     lines = pa.Array.from_buffers(pa.binary(), len(ends), [None, offsets, pa.py_buffer(block)])
     # A line that is not whole stays, to be counted.
-    used = lines.filter(pc.or_(pc.match_substring_regex(lines, USED), pc.invert(pc.ends_with(lines, "}\n"))))
+    stays = pc.or_(pc.match_substring_regex(lines, USED), pc.invert(pc.ends_with(lines, "}\n")))
+    used, others = lines.filter(stays), lines.filter(pc.invert(stays))
+    if unknown := pc.match_substring_regex(others, ANY_EVENT).false_count:
+        skipped[NO_EVENT] += unknown
     return bytes(used.buffers()[2][: used.total_values_length]) if len(used) else b""
 
 
