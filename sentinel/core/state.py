@@ -18,27 +18,26 @@ def write_state(path: Path, state: State) -> None:
     arrays: dict[str, Any] = {}
 
     def aside(value: object) -> dict[str, str]:
-        name, kind = f"array{len(arrays)}", "$array"
-        if isinstance(value, pd.DataFrame):
-            sink, table, kind = (
-                pa.BufferOutputStream(),
-                pa.Table.from_pandas(value, preserve_index=False),
-                "$frame",
-            )
-            with pa.ipc.new_stream(
-                sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
-            ) as writer:
-                writer.write_table(table)
-            value = np.frombuffer(sink.getvalue(), np.uint8)
-        if not isinstance(value, np.ndarray):
+        if not isinstance(value, np.ndarray | pd.DataFrame):
             raise TypeError(f"a state cannot hold a {type(value).__name__}")
-        arrays[name] = value
+        name = f"array{len(arrays)}"
+        kind, arrays[name] = (
+            ("$array", value) if isinstance(value, np.ndarray) else ("$frame", _packed(value))
+        )
         return {kind: name}
 
     text = json.dumps({"version": VERSION, "state": state}, default=aside)
     with atomic_output(path) as scratch, scratch.open("wb") as file:
         scratch.chmod(0o600)  # it holds addresses, and the seed that keeps packets from colliding
         np.savez(file, json=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def _packed(frame: pd.DataFrame) -> Any:
+    """Its bytes as an Arrow stream, in an array."""
+    sink, table = pa.BufferOutputStream(), pa.Table.from_pandas(frame, preserve_index=False)
+    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
 
 
 def read_state(path: Path) -> State:

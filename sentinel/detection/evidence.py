@@ -25,7 +25,6 @@ from sentinel.tables import names
 if TYPE_CHECKING:
     from sentinel.model.model import Model
 
-__all__ = ["NOVEL", "Examiner"]
 
 log = logging.getLogger(__name__)
 

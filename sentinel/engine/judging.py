@@ -11,8 +11,9 @@ import pandas as pd
 
 from sentinel.connections.layout import SECOND
 from sentinel.core.rows import CONNECTION, Batch
-from sentinel.detection.evidence import NOVEL, Examiner
+from sentinel.detection.evidence import Examiner
 from sentinel.detection.incidents import Incidents, Listener, Witness
+from sentinel.detection.traits import NOVEL
 from sentinel.engine.chain import Chain, Stage
 from sentinel.engine.tables import OWN
 from sentinel.host.contracts import Detector

@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from sentinel.connections.layout import STATES
 from sentinel.host.source import FLOW_COLUMNS, REQUIRED_COLUMNS
 from sentinel.testing.row_checks import require
 
 Record = dict[str, Any]
-STATES = "S0", "S1", "S2", "S3", "SF", "SH", "SHR", "REJ", "RSTO", "RSTR", "RSTOS0", "RSTRH", "OTH"
 _COUNTS = [name for name in FLOW_COLUMNS if name.endswith(("packets", "bytes", "logins"))]
 _INTEGER_LIMITS = {
     "protocol": 255,

@@ -45,6 +45,8 @@ REQUEST_FIELDS = SHARED | {
     "dns_type": (Type.TEXT, "dns.type"),
     "dns_version": (Type.COUNT, "dns.version"),
 }
+FLOW_NEEDS = "start", "src_ip", "dest_ip", "proto"
+REQUEST_NEEDS = "timestamp", "flow_id", "src_ip", "dest_ip", "proto"
 ALL_FIELDS = FLOW_FIELDS | REQUEST_FIELDS
 ROUTES: dict[str, list[json_lines.Route]] = {
     name: [tuple(0 if key == "0" else key for key in place.split(".")) for place in places.split()]
@@ -83,19 +85,15 @@ class Parser:
         for block in (_used_lines(whole, skipped) for whole in blocks):
             routes, types = json_lines.with_kept(block, self._reading.keep, ROUTES, TYPES)
             for events in map(json_lines.kept_as_text, json_lines.parse(block, routes, types, skipped)):
-                for kind in REQUESTS:
-                    if len(part := where(events, among(events["event_type"], kind))):
-                        needed = ("timestamp", "flow_id", "src_ip", "dest_ip", "proto")
-                        if len(part := _requests(self._typed(part, REQUEST_FIELDS, needed))):
-                            yield Records(kind, part)
-                if len(part := where(events, among(events["event_type"], *FLOWS))):
-                    self._check(part, ("start", "src_ip", "dest_ip", "proto"))
-                    if len(
-                        part := _flows(
-                            self._typed(part, FLOW_FIELDS, ("start", "src_ip", "dest_ip", "proto"))
-                        )
-                    ):
-                        yield Records(CONNECTIONS, part)
+                yield from (records for records in self._by_kind(events) if len(records.table))
+
+    def _by_kind(self, events: pa.Table) -> Iterator[Records]:
+        for kind in REQUESTS:
+            if len(part := where(events, among(events["event_type"], kind))):
+                yield Records(kind, _requests(self._typed(part, REQUEST_FIELDS, REQUEST_NEEDS)))
+        if len(part := where(events, among(events["event_type"], *FLOWS))):
+            self._check(part)
+            yield Records(CONNECTIONS, _flows(self._typed(part, FLOW_FIELDS, FLOW_NEEDS)))
 
     def _typed(
         self, events: pa.Table, fields: dict[str, tuple[Type, str]], needed: Sequence[str]
@@ -103,9 +101,11 @@ class Parser:
         table = typed(events, {name: kind for name, (kind, _) in fields.items()}, self._reading.skipped)
         return having(table, {name: name for name in needed}, self._reading.skipped)
 
-    def _check(self, flows: pa.Table, needed: Sequence[str]) -> None:
+    def _check(self, flows: pa.Table) -> None:
         """The first flows stand for the file."""
-        lacking = [FLOW_FIELDS[name][1].split()[0] for name in needed if flows[name].null_count == len(flows)]
+        lacking = [
+            FLOW_FIELDS[name][1].split()[0] for name in FLOW_NEEDS if flows[name].null_count == len(flows)
+        ]
         if lacking and self._unchecked:
             raise SentinelError(
                 f"The flow events in {self._file} lack {', '.join(lacking)}. Give the original log."

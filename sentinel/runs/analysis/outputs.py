@@ -1,4 +1,4 @@
-"""The stages that end an analysis's chain: counting, the records, and the timeline of telemetry."""
+"""The stages that end an analysis's chain: the records, the watcher, and the timeline of telemetry."""
 
 import logging
 from pathlib import Path

@@ -13,7 +13,7 @@ from sentinel.connections.layout import SECOND
 from sentinel.connections.payload import Payload
 from sentinel.core.errors import PluginError, SentinelError
 from sentinel.core.rows import CONNECTION, PAYLOAD, Batch
-from sentinel.host.source import Reading, Source
+from sentinel.host.source import REQUIRED_COLUMNS, Reading, Source
 from sentinel.kernels import SEED
 from sentinel.sources.logs.joining import joined
 from sentinel.sources.logs.records import as_records
@@ -53,9 +53,7 @@ class Intake:
 
     def empty(self) -> Batch:
         """A batch without rows, which has the columns and tells the time."""
-        nothing = pa.table(
-            {name: pa.array([], pa.string()) for name in ("ts", "src_ip", "dst_ip", "protocol")}
-        )
+        nothing = pa.table({name: pa.array([], pa.string()) for name in REQUIRED_COLUMNS})
         return self._batch(as_records(nothing, Counter()), np.zeros(0, np.int64), 0, self.clock.now)
 
     def _batch(self, records: pd.DataFrame, clocks: Any, first: int, now: int) -> Batch:

@@ -5,12 +5,12 @@ import pandas as pd
 
 from sentinel.capture.packets import SYN, TCP
 from sentinel.kernels import SEED, Array, Record, helper, kernel, mix, to_records
+from sentinel.sources.logs.records import ENDS
 
 SLACK = 5.0
 """Seconds after a record's end in which its answer, or its next piece, may begin."""
 SHORTEST_PIECE = 1.0
 """An exporter cuts a connection only after it has run for a while."""
-_ENDS = "src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port", "protocol"
 _CHANGED = (
     *("orig_packets", "orig_bytes", "orig_ip_bytes", "orig_flags", "packets", "duration"),
     *("resp_packets", "resp_bytes", "resp_ip_bytes", "resp_flags", "lead", "state"),
@@ -20,11 +20,11 @@ _CHANGED = (
 def joined(records: pd.DataFrame) -> pd.DataFrame:
     """`records` are in order of their starts, and so is the result."""
     keys = np.empty(len(records), np.int64)
-    _key(SEED, to_records(records, _ENDS), keys)
+    _key(SEED, to_records(records, ENDS), keys)
     may_go_on = records["one_way"].to_numpy() | (records["duration"].to_numpy() >= SHORTEST_PIECE)
     shared = np.flatnonzero(pd.Index(keys).isin(keys[may_go_on]))
     shared = shared[np.argsort(keys[shared], kind="stable")]
-    names = *_ENDS, "ts", "one_way", *_CHANGED
+    names = *ENDS, "ts", "one_way", *_CHANGED
     some, gone = to_records(records[list(names)].take(shared), names), np.zeros(len(shared), bool)
     _join(keys[shared], some, gone)
     if not gone.any():

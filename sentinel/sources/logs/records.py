@@ -16,6 +16,7 @@ from sentinel.core.errors import PluginError
 from sentinel.host.source import FLOW_COLUMNS, REQUIRED_COLUMNS
 from sentinel.kernels import Array
 
+ENDS = "src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port", "protocol"
 SIDES = "orig", "resp"
 NUMBERS = (
     *(f"{side}_{name}" for side in SIDES for name in ("packets", "bytes", "ip_bytes", "flags")),

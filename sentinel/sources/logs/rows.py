@@ -12,11 +12,10 @@ from sentinel.connections.snapshot import write_senders
 from sentinel.core.rows import CONNECTION
 from sentinel.kernels import Array
 from sentinel.sources.logs.completion import Columns, completed
-from sentinel.sources.logs.records import KEPT
+from sentinel.sources.logs.records import ENDS, KEPT
 
-_ENDS = "src_hi", "src_lo", "src_port", "dst_hi", "dst_lo", "dst_port", "protocol"
 _COUNTS = "orig_packets", "resp_packets", "orig_bytes", "resp_bytes"
-_KNOWN = *_ENDS, "state"
+_KNOWN = *ENDS, "state"
 _ICMP_ERRORS = 3, 4, 5, 11, 12
 
 
