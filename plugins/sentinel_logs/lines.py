@@ -5,8 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from io import BufferedIOBase
-from typing import Any, cast
+from typing import Any
 
 from sentinel import InputFile, SentinelError
 
@@ -20,7 +19,7 @@ def blocks(file: InputFile, skipped: Counter[str]) -> Iterator[bytes]:
     parts: list[bytes] = []
     size = 0
     try:
-        for piece in _as_utf8(_pieces(file), file.head):
+        for piece in _as_utf8(file.pieces(min(BLOCK_SIZE, 1 << 20)), file.head):
             size += len(piece)
             if size >= BLOCK_SIZE and (end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r") + 1):
                 yield tidy(b"".join([*parts, memoryview(piece)[:end]]))
@@ -78,18 +77,6 @@ def refuse_json_document(file: InputFile, lines: list[bytes]) -> None:
         raise SentinelError(
             f"{file.path} does not have one JSON record a line. Convert it with `jq -c '{query}'`."
         )
-
-
-def _pieces(file: InputFile) -> Iterator[bytes]:
-    try:
-        with file.open() as stream:
-            # Not `read`, which drops what it has gathered when it meets the cut in a compressed file.
-            while piece := cast(BufferedIOBase, stream).read1(min(BLOCK_SIZE, 1 << 20)):
-                yield piece
-    except (EOFError, SentinelError):
-        raise
-    except Exception as error:  # each decompressor has a class of its own
-        raise SentinelError(f"Cannot read {file.path}: {error}.") from error
 
 
 def _as_utf8(pieces: Iterator[bytes], head: bytes) -> Iterator[bytes]:

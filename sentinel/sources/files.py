@@ -59,6 +59,18 @@ class InputFile:
         """A copy that keeps its head, for showing to one source after another."""
         return InputFile(self.path, self.head, self.open)
 
+    def pieces(self, size: int) -> Iterator[bytes]:
+        """All its bytes, at most `size` at a time. Compressed data that is cut short ends in EOFError."""
+        try:
+            with self.open() as stream:
+                # Not `read`, which drops what it has gathered when it meets the cut.
+                while piece := stream.read1(size):  # type: ignore[attr-defined]
+                    yield piece
+        except (EOFError, SentinelError):
+            raise
+        except Exception as error:  # each decompressor has its own kind
+            raise SentinelError(f"Cannot read {self.path}: {error}.") from error
+
     def datagrams(self) -> Iterator[Datagram]:
         """For a capture: its UDP payloads, with fragments put together."""
         from sentinel.sources.datagrams import read_datagrams
